@@ -1,0 +1,30 @@
+cmake_minimum_required(VERSION 3.18)
+project(tokmill LANGUAGES CXX)
+
+option(TOKMILL_WERROR "Treat compiler warnings as errors" OFF)
+option(TOKMILL_KEEP_SYMBOLS "Keep symbols, for profilers and sanitizers" OFF)
+
+set(CMAKE_CXX_STANDARD 20)
+set(CMAKE_CXX_STANDARD_REQUIRED ON)
+set(CMAKE_CXX_VISIBILITY_PRESET hidden)
+set(CMAKE_POSITION_INDEPENDENT_CODE ON)
+
+find_package(Threads REQUIRED)
+find_package(Python 3.10 REQUIRED COMPONENTS Interpreter Development.Module)
+execute_process(
+  COMMAND "${Python_EXECUTABLE}" -m nanobind --cmake_dir
+  OUTPUT_STRIP_TRAILING_WHITESPACE OUTPUT_VARIABLE nanobind_ROOT)
+find_package(nanobind CONFIG REQUIRED)
+
+if(TOKMILL_KEEP_SYMBOLS)
+  set(keep_symbols NOSTRIP)
+endif()
+
+nanobind_add_module(_kernel NB_STATIC NOMINSIZE NB_SUPPRESS_WARNINGS ${keep_symbols}
+  kernel/bindings/module.cpp
+)
+target_include_directories(_kernel PRIVATE kernel)
+target_link_libraries(_kernel PRIVATE Threads::Threads)
+target_compile_options(_kernel PRIVATE -Wall -Wextra $<$<BOOL:${TOKMILL_WERROR}>:-Werror>)
+
+install(TARGETS _kernel LIBRARY DESTINATION tokmill)

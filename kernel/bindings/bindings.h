@@ -1,0 +1,15 @@
+// The parts of the Python module, and what they share.
+#pragma once
+
+#include <nanobind/nanobind.h>
+
+#include <string>
+
+namespace tokmill::bindings {
+
+namespace nb = nanobind;
+
+// Raises the class of this name from tokmill.errors.
+[[noreturn]] void raise_error(const char* error_class, const std::string& message);
+
+}  // namespace tokmill::bindings

@@ -1,0 +1,33 @@
+#include "bindings/bindings.h"
+#include "errors.h"
+
+namespace tokmill::bindings {
+namespace {
+
+void set_error(const char* error_class, const char* message) {
+  PyErr_SetString(nb::module_::import_("tokmill.errors").attr(error_class).ptr(), message);
+}
+
+void translate_error(const std::exception_ptr& thrown, void*) {
+  try {
+    std::rethrow_exception(thrown);
+  } catch (const ConfigError& error) {
+    set_error("ConfigError", error.what());
+  } catch (const InputError& error) {
+    set_error("InputError", error.what());
+  }
+}
+
+}  // namespace
+
+void raise_error(const char* error_class, const std::string& message) {
+  set_error(error_class, message.c_str());
+  throw nb::python_error();
+}
+
+NB_MODULE(_kernel, module) {
+  module.doc() = "The per-byte and per-token loops of tokmill. Private.";
+  nb::register_exception_translator(translate_error);
+}
+
+}  // namespace tokmill::bindings

@@ -1,0 +1,1 @@
+"""Turns a spec into the tables that the kernel runs."""

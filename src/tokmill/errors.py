@@ -1,0 +1,37 @@
+"""Errors. Each derives from TokenizerError and from the built-in type that a caller expects."""
+
+
+class TokenizerError(Exception):
+    """The base of every error that tokmill raises."""
+
+
+class FormatError(TokenizerError, ValueError):
+    """A file does not hold what it should."""
+
+
+class ConfigError(TokenizerError, ValueError):
+    """A component or an option has a value that cannot work."""
+
+
+class InputError(TokenizerError, ValueError):
+    """A text or an id cannot be encoded or decoded."""
+
+
+class ArgumentTypeError(TokenizerError, TypeError):
+    """An argument has the wrong type."""
+
+
+class IdRangeError(TokenizerError, OverflowError):
+    """An id is negative or does not fit 32 bits."""
+
+
+class FileAccessError(TokenizerError, OSError):
+    """A file cannot be read or written."""
+
+
+class MissingFileError(FileAccessError, FileNotFoundError):
+    """A file, folder or Hub repository does not exist."""
+
+
+class MissingExtraError(TokenizerError, ImportError):
+    """A feature needs an optional package."""

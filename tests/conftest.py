@@ -1,0 +1,51 @@
+import json
+import os
+import random
+from functools import cache
+from pathlib import Path
+
+import pytest
+
+
+def pytest_addoption(parser):
+    parser.addoption(
+        "--shared",
+        default=os.environ.get("TOKMILL_SHARED"),
+        help="folder of real tokenizer files (or TOKMILL_SHARED); tests that need it skip without",
+    )
+    parser.addoption(
+        "--corpora",
+        default=os.environ.get("TOKMILL_CORPORA"),
+        help="folder made by benchmarks/make_corpora.py (or TOKMILL_CORPORA)",
+    )
+
+
+def _folder(request, option):
+    path = request.config.getoption(option)
+    if not path:
+        pytest.skip(f"needs {option}")
+    return Path(path).resolve(strict=True)
+
+
+@pytest.fixture(scope="session")
+def shared(request):
+    return _folder(request, "--shared")
+
+
+@pytest.fixture(scope="session")
+def corpus_sample(request):
+    """corpus_sample(name, size): seeded excerpts of a corpus, about `size` characters in all."""
+    folder = _folder(request, "--corpora")
+
+    @cache
+    def sample(name, size=40_000):
+        with (folder / f"{name}.jsonl").open(encoding="utf-8") as lines:
+            documents = lines.readlines(max(4_000_000, 4 * size))
+        random.Random(0).shuffle(documents)
+        texts = []
+        while size > 0 and documents:
+            texts.append(json.loads(documents.pop())["text"][:4000])
+            size -= len(texts[-1])
+        return texts
+
+    return sample
