@@ -1,0 +1,13 @@
+"""The spec of an added token."""
+
+import msgspec
+
+
+class AddedToken(msgspec.Struct, frozen=True):
+    id: int
+    content: str
+    single_word: bool = False
+    lstrip: bool = False
+    rstrip: bool = False
+    normalized: bool = True
+    special: bool = False

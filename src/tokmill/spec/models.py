@@ -1,0 +1,44 @@
+"""Specs of models. Their dicts and lists are never changed once a spec holds them."""
+
+from __future__ import annotations
+
+from tokmill.spec.base import Spec
+
+MAX_ID = 2**24 - 1
+
+
+class BPE(Spec, frozen=True):
+    vocab: dict[str, int]
+    # The UTF-8 of both halves of every merge, in rank order, with a 0xFF byte between halves.
+    # As tuples of str, Llama 3's merges take 60 MB.
+    merges: bytes
+    dropout: float | None = None
+    unk_token: str | None = None
+    continuing_subword_prefix: str | None = None
+    end_of_word_suffix: str | None = None
+    fuse_unk: bool = False
+    byte_fallback: bool = False
+    ignore_merges: bool = False
+
+
+class WordPiece(Spec, frozen=True):
+    vocab: dict[str, int]
+    unk_token: str = "[UNK]"
+    continuing_subword_prefix: str = "##"
+    max_input_chars_per_word: int = 100
+
+
+class WordLevel(Spec, frozen=True):
+    vocab: dict[str, int]
+    unk_token: str = "<unk>"
+
+
+class Unigram(Spec, frozen=True):
+    vocab: list[tuple[str, float]]
+    unk_id: int | None = None
+    byte_fallback: bool = False
+    alpha: float | None = None
+    nbest_size: int | None = None
+
+
+Model = BPE | WordPiece | WordLevel | Unigram

@@ -1,0 +1,84 @@
+"""Specs of normalizers."""
+
+from __future__ import annotations
+
+from tokmill.spec.base import Pattern, Spec
+
+
+class BertNormalizer(Spec, frozen=True):
+    clean_text: bool = True
+    handle_chinese_chars: bool = True
+    strip_accents: bool | None = None
+    lowercase: bool = True
+
+
+class ByteLevel(Spec, frozen=True):
+    pass
+
+
+class Lowercase(Spec, frozen=True):
+    pass
+
+
+class NFC(Spec, frozen=True):
+    pass
+
+
+class NFD(Spec, frozen=True):
+    pass
+
+
+class NFKC(Spec, frozen=True):
+    pass
+
+
+class NFKD(Spec, frozen=True):
+    pass
+
+
+class Nmt(Spec, frozen=True):
+    pass
+
+
+class Precompiled(Spec, frozen=True):
+    precompiled_charsmap: bytes
+
+
+class Prepend(Spec, frozen=True):
+    prepend: str
+
+
+class Replace(Spec, frozen=True):
+    pattern: Pattern
+    content: str
+
+
+class Sequence(Spec, frozen=True):
+    normalizers: tuple[Normalizer, ...]
+
+
+class Strip(Spec, frozen=True):
+    strip_left: bool = True
+    strip_right: bool = True
+
+
+class StripAccents(Spec, frozen=True):
+    pass
+
+
+Normalizer = (
+    BertNormalizer
+    | ByteLevel
+    | Lowercase
+    | NFC
+    | NFD
+    | NFKC
+    | NFKD
+    | Nmt
+    | Precompiled
+    | Prepend
+    | Replace
+    | Sequence
+    | Strip
+    | StripAccents
+)

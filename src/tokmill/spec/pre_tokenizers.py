@@ -1,0 +1,75 @@
+"""Specs of pre-tokenizers."""
+
+from __future__ import annotations
+
+from tokmill.spec.base import Behavior, Pattern, PrependScheme, Spec
+
+
+class BertPreTokenizer(Spec, frozen=True):
+    pass
+
+
+class ByteLevel(Spec, frozen=True):
+    add_prefix_space: bool = True
+    trim_offsets: bool = True
+    use_regex: bool = True
+
+
+class CharDelimiterSplit(Spec, frozen=True):
+    delimiter: str
+
+
+class Digits(Spec, frozen=True):
+    individual_digits: bool = False
+
+
+class FixedLength(Spec, frozen=True):
+    length: int = 5
+
+
+class Metaspace(Spec, frozen=True):
+    replacement: str = "▁"
+    prepend_scheme: PrependScheme = "always"
+    split: bool = True
+
+
+class Punctuation(Spec, frozen=True):
+    behavior: Behavior = "Isolated"
+
+
+class Sequence(Spec, frozen=True):
+    pretokenizers: tuple[PreTokenizer, ...]
+
+
+class Split(Spec, frozen=True):
+    pattern: Pattern
+    behavior: Behavior
+    invert: bool = False
+
+
+class UnicodeScripts(Spec, frozen=True):
+    pass
+
+
+class Whitespace(Spec, frozen=True):
+    pass
+
+
+class WhitespaceSplit(Spec, frozen=True):
+    pass
+
+
+PreTokenizer = (
+    BertPreTokenizer
+    | ByteLevel
+    | CharDelimiterSplit
+    | Digits
+    | FixedLength
+    | Metaspace
+    | Punctuation
+    | Sequence
+    | Split
+    | UnicodeScripts
+    | Whitespace
+    | WhitespaceSplit
+)
