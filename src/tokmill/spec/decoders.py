@@ -1,0 +1,71 @@
+"""Specs of decoders."""
+
+from __future__ import annotations
+
+from tokmill.spec.base import Pattern, PrependScheme, Spec
+
+
+class BPEDecoder(Spec, frozen=True):
+    suffix: str = "</w>"
+
+
+class ByteFallback(Spec, frozen=True):
+    pass
+
+
+class ByteLevel(Spec, frozen=True):
+    """Decoding ignores these fields, but readers of the file require them."""
+
+    add_prefix_space: bool = True
+    trim_offsets: bool = True
+    use_regex: bool = True
+
+
+class CTC(Spec, frozen=True):
+    pad_token: str = "<pad>"
+    word_delimiter_token: str = "|"
+    cleanup: bool = True
+
+
+class Fuse(Spec, frozen=True):
+    pass
+
+
+class Metaspace(Spec, frozen=True):
+    replacement: str = "▁"
+    prepend_scheme: PrependScheme = "always"
+    split: bool = True
+
+
+class Replace(Spec, frozen=True):
+    pattern: Pattern
+    content: str
+
+
+class Sequence(Spec, frozen=True):
+    decoders: tuple[Decoder, ...]
+
+
+class Strip(Spec, frozen=True):
+    content: str = " "
+    start: int = 0
+    stop: int = 0
+
+
+class WordPiece(Spec, frozen=True):
+    prefix: str = "##"
+    cleanup: bool = True
+
+
+Decoder = (
+    BPEDecoder
+    | ByteFallback
+    | ByteLevel
+    | CTC
+    | Fuse
+    | Metaspace
+    | Replace
+    | Sequence
+    | Strip
+    | WordPiece
+)
