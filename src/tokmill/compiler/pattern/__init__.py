@@ -1,0 +1,1 @@
+"""Oniguruma patterns: parsed, then compiled to an automaton or left to Oniguruma itself."""
