@@ -34,10 +34,7 @@ class Alternation:
 
 @dataclass(frozen=True, slots=True)
 class Repeat:
-    """`least` to `most` (None: any number of) times the body.
-
-    Only when `most` is 0 or 1 can the body match the empty string.
-    """
+    """`least` to `most` (None: any number of) times a body that never matches the empty string."""
 
     body: Node
     least: int
