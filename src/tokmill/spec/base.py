@@ -1,11 +1,13 @@
 """What the component specs share."""
 
-from typing import Literal
+from typing import Annotated, Literal
 
 import msgspec
 
 Behavior = Literal["Removed", "Isolated", "MergedWithPrevious", "MergedWithNext", "Contiguous"]
 PrependScheme = Literal["always", "first", "never"]
+Character = Annotated[str, msgspec.Meta(min_length=1, max_length=1)]
+Count = Annotated[int, msgspec.Meta(ge=0, le=2**63 - 1)]
 
 
 class Spec(msgspec.Struct, frozen=True, tag_field="type", tag=True):
@@ -17,3 +19,7 @@ class Pattern(msgspec.Struct, frozen=True, omit_defaults=True):
 
     string: str | None = msgspec.field(default=None, name="String")
     regex: str | None = msgspec.field(default=None, name="Regex")
+
+    def __post_init__(self) -> None:
+        if (self.string is None) == (self.regex is None):
+            raise ValueError('a pattern needs exactly one of "String" and "Regex"')

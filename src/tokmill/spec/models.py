@@ -2,7 +2,12 @@
 
 from __future__ import annotations
 
-from tokmill.spec.base import Spec
+from typing import Annotated
+
+import msgspec
+
+from tokmill.errors import ConfigError
+from tokmill.spec.base import Count, Spec
 
 MAX_ID = 2**24 - 1
 
@@ -12,7 +17,7 @@ class BPE(Spec, frozen=True):
     # The UTF-8 of both halves of every merge, in rank order, with a 0xFF byte between halves.
     # As tuples of str, Llama 3's merges take 60 MB.
     merges: bytes
-    dropout: float | None = None
+    dropout: Annotated[float, msgspec.Meta(ge=0, le=1)] | None = None
     unk_token: str | None = None
     continuing_subword_prefix: str | None = None
     end_of_word_suffix: str | None = None
@@ -25,7 +30,7 @@ class WordPiece(Spec, frozen=True):
     vocab: dict[str, int]
     unk_token: str = "[UNK]"
     continuing_subword_prefix: str = "##"
-    max_input_chars_per_word: int = 100
+    max_input_chars_per_word: Count = 100
 
 
 class WordLevel(Spec, frozen=True):
@@ -35,10 +40,14 @@ class WordLevel(Spec, frozen=True):
 
 class Unigram(Spec, frozen=True):
     vocab: list[tuple[str, float]]
-    unk_id: int | None = None
+    unk_id: Count | None = None
     byte_fallback: bool = False
     alpha: float | None = None
-    nbest_size: int | None = None
+    nbest_size: Count | None = None
+
+    def __post_init__(self) -> None:
+        if self.unk_id is not None and self.unk_id >= len(self.vocab):
+            raise ConfigError(f"unk_id is {self.unk_id}, but vocab has {len(self.vocab)} entries")
 
 
 Model = BPE | WordPiece | WordLevel | Unigram

@@ -2,7 +2,11 @@
 
 from __future__ import annotations
 
-from tokmill.spec.base import Behavior, Pattern, PrependScheme, Spec
+from typing import Annotated
+
+import msgspec
+
+from tokmill.spec.base import Behavior, Character, Pattern, PrependScheme, Spec
 
 
 class BertPreTokenizer(Spec, frozen=True):
@@ -16,7 +20,7 @@ class ByteLevel(Spec, frozen=True):
 
 
 class CharDelimiterSplit(Spec, frozen=True):
-    delimiter: str
+    delimiter: Character
 
 
 class Digits(Spec, frozen=True):
@@ -24,11 +28,11 @@ class Digits(Spec, frozen=True):
 
 
 class FixedLength(Spec, frozen=True):
-    length: int = 5
+    length: Annotated[int, msgspec.Meta(ge=1, le=2**63 - 1)] = 5
 
 
 class Metaspace(Spec, frozen=True):
-    replacement: str = "▁"
+    replacement: Character = "▁"
     prepend_scheme: PrependScheme = "always"
     split: bool = True
 

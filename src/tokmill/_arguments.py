@@ -1,0 +1,62 @@
+"""Checks callers' arguments against the types that the specs declare."""
+
+from __future__ import annotations
+
+from enum import Enum
+from functools import cache
+from typing import Any, Literal, TypeVar, get_args, get_origin
+
+import msgspec
+
+from tokmill.errors import ArgumentTypeError, ConfigError
+
+StructT = TypeVar("StructT", bound=msgspec.Struct)
+
+
+def require_text(value: object, name: str) -> str:
+    """`value` as a plain str that UTF-8 can hold."""
+    if not isinstance(value, str):
+        raise ArgumentTypeError(f"{name} must be a str, not {type(value).__name__}")
+    try:
+        value.encode()
+    except UnicodeEncodeError as error:
+        raise ConfigError(f"{name} has a lone surrogate at position {error.start}") from None
+    return str.__str__(value)
+
+
+def checked(value: Any, expected: Any, name: str) -> Any:
+    """`value` as the type `expected`, or an error that calls it `name`."""
+    if isinstance(value, Enum):
+        value = value.value
+    elif type(value).__module__ == "numpy":
+        value = value.tolist()
+    if isinstance(value, str):
+        value = require_text(value, name)
+    if get_origin(expected) is Literal and value not in get_args(expected):
+        choices = ", ".join(map(repr, get_args(expected)))
+        raise ConfigError(f"{name} is {value!r:.80}; choose one of {choices}")
+    try:
+        return msgspec.convert(value, expected, builtin_types=(bytes,))
+    except msgspec.ValidationError as error:
+        cause = str(error).replace("`$", f"`{name}")
+        if ", got `" in cause:
+            raise ArgumentTypeError(f"{name} has the wrong type. {cause}") from None
+        raise ConfigError(f"{name} cannot be {value!r:.80}. {cause}") from None
+
+
+@cache
+def _field_types(spec: type[msgspec.Struct]) -> dict[str, Any]:
+    return {field.name: field.type for field in msgspec.structs.fields(spec)}
+
+
+def checked_fields(spec: type[msgspec.Struct], **fields: Any) -> dict[str, Any]:
+    types = _field_types(spec)
+    return {
+        name: checked(value, types[name], f"{spec.__name__}.{name}")
+        for name, value in fields.items()
+    }
+
+
+def build(spec: type[StructT], **fields: Any) -> StructT:
+    """A spec from a caller's arguments."""
+    return spec(**checked_fields(spec, **fields))

@@ -1,0 +1,74 @@
+"""Reads a tokenizer.json into specs."""
+
+from __future__ import annotations
+
+from typing import Any
+
+import msgspec
+
+from tokmill.formats.tokenizer_json.components import Kind, read_component
+from tokmill.formats.tokenizer_json.models import RawFields, read_model
+from tokmill.formats.tokenizer_json.place import Place
+from tokmill.spec.added_tokens import AddedToken
+from tokmill.spec.options import Padding, Truncation
+from tokmill.spec.tokenizer import Tokenizer
+
+VERSION = "1.0"
+
+
+class _Document(msgspec.Struct):
+    version: str = VERSION
+    model: RawFields | None = None
+    added_tokens: list[dict[str, Any]] = []
+    normalizer: Any = None
+    pre_tokenizer: Any = None
+    post_processor: Any = None
+    decoder: Any = None
+    truncation: Any = None
+    padding: Any = None
+
+
+def _added_tokens(entries: list[dict[str, Any]], place: Place) -> tuple[AddedToken, ...]:
+    for position, entry in enumerate(entries):
+        place.item(position).require(entry, AddedToken.__struct_fields__)
+    tokens: tuple[AddedToken, ...] = place.convert(entries, tuple[AddedToken, ...])
+    return tokens
+
+
+def parse(data: bytes | str, source: str, *, exact_scores: bool = False) -> Tokenizer:
+    """Reads a document. `source` names it in errors.
+
+    `exact_scores` rounds Unigram scores correctly, unlike `tokenizers`. That recovers the very
+    scores of a live `tokenizers` object from the JSON that it gives.
+    """
+    root = Place(source)
+    document: _Document = root.decode(data, _Document)
+    if document.version != VERSION:
+        raise root.key("version").error(
+            f"layout {document.version!r:.40} is not supported; only {VERSION!r} is"
+        )
+    if document.model is None:
+        raise root.error("the key 'model' is missing, so this is not a tokenizer.json")
+
+    def component(kind: Kind) -> Any:
+        value = getattr(document, kind)
+        return None if value is None else read_component(kind, value, root.key(kind))
+
+    return Tokenizer(
+        added_tokens=_added_tokens(document.added_tokens, root.key("added_tokens")),
+        normalizer=component("normalizer"),
+        pre_tokenizer=component("pre_tokenizer"),
+        post_processor=component("post_processor"),
+        decoder=component("decoder"),
+        truncation=root.key("truncation").convert(document.truncation, Truncation | None),
+        padding=root.key("padding").convert(document.padding, Padding | None),
+        model=read_model(document.model, root.key("model"), exact_scores),
+    )
+
+
+def parse_component(kind: Kind, data: bytes | str, source: str) -> Any:
+    """Reads the state of one live component, so Unigram scores are taken exactly."""
+    place = Place(source, kind)
+    if kind == "model":
+        return read_model(place.decode(data, RawFields), place, exact_scores=True)
+    return read_component(kind, place.decode(data), place)
