@@ -54,7 +54,7 @@ def literal(text: str) -> Node:
 class _Parser:
     def __init__(self, pattern: str) -> None:
         self._scanner = Scanner(pattern)
-        # The last few caseless letters, folded: together they may match one character, as ss does ß.
+        # The latest caseless letters, folded: together they may match one, as ss does ß.
         self._folded = ""
         self._caseless_atoms = 0
 
