@@ -1,0 +1,1 @@
+"""tokmill beside its peers. Run `python -m benchmarks --help`; the method is in README.md."""

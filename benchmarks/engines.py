@@ -1,0 +1,157 @@
+"""Each engine's fastest calls, behind one interface.
+
+Making an engine imports its package, so that the import counts as loading. No engine adds special
+tokens, pads or truncates unless a suite asks. A call that an engine lacks is simply not defined.
+"""
+
+from array import array
+from collections.abc import Iterable
+from typing import Any
+
+SUBJECT = "tokmill"
+REFERENCE = "tokenizers-0.23"
+
+
+class Engine:
+    """The defaults are the calls of `tokenizers` 0.23, which most peers imitate."""
+
+    package: str
+    environment = "peers"
+
+    def __init__(self, path: str) -> None:
+        self.tokenizer = self.load(path)
+        self.tokenizer.no_padding()
+        self.tokenizer.no_truncation()
+
+    def load(self, path: str) -> Any:
+        return __import__(self.package).Tokenizer.from_file(path)
+
+    def encode_batch(self, texts: list[str]) -> Any:
+        return self.tokenizer.encode_batch_flat(texts, add_special_tokens=False)
+
+    def id_buffers(self, batch: Any) -> Iterable[Any]:
+        """The result of `encode_batch` as buffers of uint32. Not timed."""
+        return [batch[0]]
+
+    def encode_each(self, texts: list[str]) -> list[Any]:
+        encode = self.tokenizer.encode
+        return [encode(text, add_special_tokens=False).ids for text in texts]
+
+    def encode_start(self, text: str, max_length: int) -> Any:
+        self.tokenizer.enable_truncation(max_length)
+        return self.tokenizer.encode(text, add_special_tokens=False).ids
+
+    def decode_each(self, rows: list[list[int]]) -> list[Any]:
+        decode = self.tokenizer.decode
+        return [decode(ids, skip_special_tokens=False) for ids in rows]
+
+
+class Tokmill(Engine):
+    package = "tokmill"
+    environment = "own"
+
+    def encode_batch(self, texts: list[str]) -> Any:
+        return self.tokenizer.encode_flat(texts, add_special_tokens=False)
+
+    def encode_offsets(self, texts: list[str]) -> Any:
+        return self.tokenizer.encode_arrays(texts, offsets=True, add_special_tokens=False)
+
+    def offset_rows(self, batch: Any) -> Iterable[tuple[Any, Any]]:
+        for row, length in enumerate(batch["attention_mask"].sum(axis=1)):
+            yield batch["input_ids"][row, :length], batch["offset_mapping"][row, :length].ravel()
+
+
+class Reference(Engine):
+    package = "tokenizers"
+
+    def encode_batch(self, texts: list[str]) -> Any:
+        return self.tokenizer.encode_batch_fast(texts, add_special_tokens=False)
+
+    def id_buffers(self, batch: Any) -> Iterable[Any]:
+        return (array("I", encoding.ids) for encoding in batch)
+
+    def encode_offsets(self, texts: list[str]) -> Any:
+        return self.tokenizer.encode_batch(texts, add_special_tokens=False)
+
+    def offset_rows(self, batch: Any) -> Iterable[tuple[Any, Any]]:
+        for encoding in batch:
+            yield encoding.ids, [offset for span in encoding.offsets for offset in span]
+
+
+class Tokenizers1(Engine):
+    package = "tokenizers"
+    environment = "tokenizers1"
+
+    def __init__(self, path: str) -> None:
+        editable = self.load(path)
+        editable.padding = editable.truncation = None
+        self.tokenizer = editable.compile()
+
+    def encode_batch(self, texts: list[str]) -> Any:
+        return self.tokenizer.encode_batch(texts, add_special_tokens=False)
+
+    id_buffers = Reference.id_buffers
+
+    def encode_start(self, text: str, max_length: int) -> Any:
+        truncation = __import__(self.package).Truncation(max_length=max_length)
+        return self.tokenizer.encode(text, add_special_tokens=False, truncation=truncation).ids
+
+
+class Gigatoken(Engine):
+    package = "gigatoken"
+
+    def __init__(self, path: str) -> None:
+        self.tokenizer = __import__(self.package).Tokenizer(path)
+
+    def encode_batch(self, texts: list[str]) -> Any:
+        return self.tokenizer.encode_batch(texts)
+
+    def id_buffers(self, batch: Any) -> Iterable[Any]:
+        return [batch.layout.content.data]
+
+    def encode_each(self, texts: list[str]) -> list[Any]:
+        encode = self.tokenizer.encode
+        return [encode(text) for text in texts]
+
+    def encode_start(self, text: str, max_length: int) -> Any:
+        rows, _ = self.tokenizer.encode_batch_padded([text], 0, max_length, truncate=True)
+        return rows[0]
+
+    def decode_each(self, rows: list[list[int]]) -> list[Any]:
+        decode = self.tokenizer.decode  # It returns bytes, and so skips a step that others take.
+        return [decode(ids) for ids in rows]
+
+
+class Fastokens(Engine):
+    package = "fastokens"
+
+    def load(self, path: str) -> Any:
+        from fastokens._native import Tokenizer
+
+        return Tokenizer.from_file(path)
+
+
+class Snaptokens(Engine):
+    package = "snaptokens"
+
+
+class Tokie(Engine):
+    package = "tokie"
+
+    def load(self, path: str) -> Any:
+        return __import__(self.package).Tokenizer.from_json(path)
+
+    def decode_each(self, rows: list[list[int]]) -> list[Any]:
+        decode = self.tokenizer.decode
+        return [decode(ids) for ids in rows]
+
+
+ENGINES: dict[str, type[Engine]] = {
+    SUBJECT: Tokmill,
+    REFERENCE: Reference,
+    "tokenizers-1.0": Tokenizers1,
+    "gigatoken": Gigatoken,
+    "fastokens": Fastokens,
+    "tokie": Tokie,
+    "snaptokens": Snaptokens,
+}

@@ -1,0 +1,39 @@
+"""One lap of one engine, in a process of its own: a task as the argument, a result on stdout."""
+
+import json
+import resource
+import sys
+import time
+from pathlib import Path
+
+from benchmarks.engines import ENGINES
+from benchmarks.suites import SUITES
+from benchmarks.suites.base import GREETING, Meter, Task
+
+
+def peak_megabytes() -> float:
+    # On Linux, ru_maxrss starts from the parent's peak, and VmHWM does not.
+    status = Path("/proc/self/status")
+    if status.exists():
+        return int(status.read_text().split("VmHWM:")[1].split()[0]) * 1024 / 1e6
+    return resource.getrusage(resource.RUSAGE_SELF).ru_maxrss / 1e6
+
+
+def main() -> None:
+    task = Task(**json.loads(sys.argv[1]))
+    start = time.perf_counter()
+    engine = ENGINES[task.engine](task.tokenizer)
+    engine.encode_each([GREETING])
+    load_seconds = time.perf_counter() - start
+
+    suite, meter = SUITES[task.suite], Meter()
+    (suite.expect if task.is_oracle else suite.run)(engine, task, meter)
+    result = vars(meter) | {"load_seconds": load_seconds, "peak_mb": peak_megabytes()}
+
+    from importlib.metadata import version
+
+    print(json.dumps(result | {"version": version(engine.package)}))
+
+
+if __name__ == "__main__":
+    main()

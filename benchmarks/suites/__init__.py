@@ -1,0 +1,20 @@
+"""What is measured: one module a suite."""
+
+from benchmarks.suites.base import Suite
+from benchmarks.suites.bulk import Bulk
+from benchmarks.suites.decode import Decode
+from benchmarks.suites.line import Line
+from benchmarks.suites.load import Load
+from benchmarks.suites.memory import Memory
+from benchmarks.suites.offsets import Offsets
+from benchmarks.suites.truncation import Truncation
+
+SUITES: dict[str, Suite] = {
+    "bulk": Bulk(),
+    "offsets": Offsets(),
+    "truncation": Truncation(),
+    "line": Line(),
+    "decode": Decode(),
+    "load": Load(),
+    "memory": Memory(),
+}
