@@ -2,26 +2,38 @@
 
 from __future__ import annotations
 
+import warnings
 from enum import Enum
 from functools import cache
 from typing import Any, Literal, TypeVar, get_args, get_origin
 
 import msgspec
 
-from tokmill.errors import ArgumentTypeError, ConfigError
+from tokmill.errors import ArgumentTypeError, ConfigError, InputError
 
 StructT = TypeVar("StructT", bound=msgspec.Struct)
 
 
-def require_text(value: object, name: str) -> str:
+def require_text(value: object, name: str, invalid: type[Exception] = ConfigError) -> str:
     """`value` as a plain str that UTF-8 can hold."""
     if not isinstance(value, str):
         raise ArgumentTypeError(f"{name} must be a str, not {type(value).__name__}")
     try:
         value.encode()
     except UnicodeEncodeError as error:
-        raise ConfigError(f"{name} has a lone surrogate at position {error.start}") from None
+        raise invalid(f"{name} has a lone surrogate at position {error.start}") from None
     return str.__str__(value)
+
+
+def require_input(value: object, name: str = "sequence") -> str:
+    """The same for a text to work on, as opposed to a setting."""
+    return require_text(value, name, InputError)
+
+
+def warn_ignored(owner: str, options: dict[str, Any]) -> None:
+    """For constructors to which `tokenizers` lets callers pass any keyword."""
+    if options:
+        warnings.warn(f"{owner} ignores the unknown options {sorted(options)}", stacklevel=3)
 
 
 def checked(value: Any, expected: Any, name: str) -> Any:

@@ -158,10 +158,19 @@ class Setting(Generic[ValueT]):
     @overload
     def __get__(self, component: Component[Any], owner: type) -> ValueT: ...
     def __get__(self, component: Component[Any] | None, owner: type) -> Any:
-        return self if component is None else getattr(component._spec, self._field)
+        if component is None:
+            return self
+        return self._from_field(getattr(component._spec, self._field))
 
     def __set__(self, component: Component[Any], value: ValueT) -> None:
-        component._update(**checked_fields(type(component._spec), **{self._field: value}))
+        fields = {self._field: self._to_field(value)}
+        component._update(**checked_fields(type(component._spec), **fields))
+
+    def _from_field(self, value: Any) -> Any:
+        return value
+
+    def _to_field(self, value: ValueT) -> Any:
+        return value
 
 
 class Composite(Component[Any], Generic[ItemT]):

@@ -8,6 +8,7 @@ from typing import Any
 import msgspec
 
 from tokmill._arguments import require_text
+from tokmill._component import Setting
 from tokmill.compiler.pattern.matcher import compile_matcher
 from tokmill.errors import ArgumentTypeError
 from tokmill.spec.base import Pattern
@@ -40,5 +41,9 @@ def to_pattern(pattern: object) -> Pattern:
     raise ArgumentTypeError(f"pattern must be a str or a Regex, not {type(pattern).__name__}")
 
 
-def from_pattern(pattern: Pattern) -> str | Regex:
-    return pattern.string or "" if pattern.regex is None else Regex(pattern.regex)
+class PatternSetting(Setting[str | Regex]):
+    def _from_field(self, value: Pattern) -> str | Regex | None:
+        return value.string if value.regex is None else Regex(value.regex)
+
+    def _to_field(self, value: str | Regex) -> Pattern:
+        return to_pattern(value)

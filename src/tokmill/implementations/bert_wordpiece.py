@@ -1,0 +1,72 @@
+"""BERT's pipeline."""
+
+from __future__ import annotations
+
+from typing import Any
+
+from tokmill import decoders, models, normalizers, pre_tokenizers, processors
+from tokmill._added_tokens import AddedToken
+from tokmill._files import StrPath
+from tokmill.errors import ArgumentTypeError
+from tokmill.implementations._assembly import (
+    Vocab,
+    mark_special,
+)
+from tokmill.implementations.base_tokenizer import BaseTokenizer
+from tokmill.tokenizer import Tokenizer
+
+__all__ = ["BertWordPieceTokenizer"]
+
+
+class BertWordPieceTokenizer(BaseTokenizer):
+    """WordPiece over BERT's normalizer and word splitting, with [CLS] and [SEP] added."""
+
+    def __init__(
+        self,
+        vocab: Vocab | None = None,
+        unk_token: str | AddedToken = "[UNK]",
+        sep_token: str | AddedToken = "[SEP]",
+        cls_token: str | AddedToken = "[CLS]",
+        pad_token: str | AddedToken = "[PAD]",
+        mask_token: str | AddedToken = "[MASK]",
+        clean_text: bool = True,
+        handle_chinese_chars: bool = True,
+        strip_accents: bool | None = None,
+        lowercase: bool = True,
+        wordpieces_prefix: str = "##",
+    ) -> None:
+        tokenizer = Tokenizer(models.WordPiece(vocab, str(unk_token)))
+        mark_special(tokenizer, unk_token, sep_token, cls_token, pad_token, mask_token)
+        tokenizer.normalizer = normalizers.BertNormalizer(
+            clean_text, handle_chinese_chars, strip_accents, lowercase
+        )
+        tokenizer.pre_tokenizer = pre_tokenizers.BertPreTokenizer()
+        tokenizer.decoder = decoders.WordPiece(wordpieces_prefix)
+
+        def with_id(token: str, name: str) -> tuple[str, int]:
+            if (id := tokenizer.token_to_id(token)) is None:
+                raise ArgumentTypeError(f"{name} is {token!r}, which the vocabulary lacks")
+            return token, id
+
+        if vocab is not None:
+            tokenizer.post_processor = processors.BertProcessing(
+                with_id(str(sep_token), "sep_token"), with_id(str(cls_token), "cls_token")
+            )
+        parameters = {
+            "model": "BertWordPiece",
+            "unk_token": unk_token,
+            "sep_token": sep_token,
+            "cls_token": cls_token,
+            "pad_token": pad_token,
+            "mask_token": mask_token,
+            "clean_text": clean_text,
+            "handle_chinese_chars": handle_chinese_chars,
+            "strip_accents": strip_accents,
+            "lowercase": lowercase,
+            "wordpieces_prefix": wordpieces_prefix,
+        }
+        super().__init__(tokenizer, parameters)
+
+    @staticmethod
+    def from_file(vocab: StrPath, **kwargs: Any) -> BertWordPieceTokenizer:
+        return BertWordPieceTokenizer(vocab, **kwargs)

@@ -1,0 +1,62 @@
+"""GPT-2's pipeline."""
+
+from __future__ import annotations
+
+from typing import Any
+
+from tokmill import decoders, models, pre_tokenizers, processors
+from tokmill._files import StrPath
+from tokmill.implementations._assembly import (
+    Merges,
+    Vocab,
+    chain_normalizers,
+)
+from tokmill.implementations.base_tokenizer import BaseTokenizer
+from tokmill.tokenizer import Tokenizer
+
+__all__ = ["ByteLevelBPETokenizer"]
+
+
+class ByteLevelBPETokenizer(BaseTokenizer):
+    """BPE over bytes, so that no text is unknown."""
+
+    def __init__(
+        self,
+        vocab: Vocab | None = None,
+        merges: Merges | None = None,
+        add_prefix_space: bool = False,
+        lowercase: bool = False,
+        dropout: float | None = None,
+        unicode_normalizer: str | None = None,
+        continuing_subword_prefix: str | None = None,
+        end_of_word_suffix: str | None = None,
+        trim_offsets: bool = False,
+    ) -> None:
+        # As in `tokenizers`, the model's options count only together with a vocabulary.
+        options: dict[str, Any] = {
+            "dropout": dropout,
+            "continuing_subword_prefix": continuing_subword_prefix or "",
+            "end_of_word_suffix": end_of_word_suffix or "",
+        }
+        tokenizer = Tokenizer(models.BPE(vocab, merges, **({} if vocab is None else options)))
+        tokenizer.normalizer = chain_normalizers(unicode_normalizer, lowercase=lowercase)
+        tokenizer.pre_tokenizer = pre_tokenizers.ByteLevel(add_prefix_space)
+        tokenizer.post_processor = processors.ByteLevel(trim_offsets=trim_offsets)
+        tokenizer.decoder = decoders.ByteLevel()
+        parameters = {
+            "model": "ByteLevelBPE",
+            "add_prefix_space": add_prefix_space,
+            "lowercase": lowercase,
+            "dropout": dropout,
+            "unicode_normalizer": unicode_normalizer,
+            "continuing_subword_prefix": continuing_subword_prefix,
+            "end_of_word_suffix": end_of_word_suffix,
+            "trim_offsets": trim_offsets,
+        }
+        super().__init__(tokenizer, parameters)
+
+    @staticmethod
+    def from_file(
+        vocab_filename: StrPath, merges_filename: StrPath, **kwargs: Any
+    ) -> ByteLevelBPETokenizer:
+        return ByteLevelBPETokenizer(vocab_filename, merges_filename, **kwargs)

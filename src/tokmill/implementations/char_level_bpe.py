@@ -1,0 +1,68 @@
+"""The original BPE pipeline."""
+
+from __future__ import annotations
+
+from typing import Any
+
+from tokmill import decoders, models, pre_tokenizers
+from tokmill._added_tokens import AddedToken
+from tokmill._files import StrPath
+from tokmill.implementations._assembly import (
+    Merges,
+    Vocab,
+    chain_normalizers,
+    mark_special,
+)
+from tokmill.implementations.base_tokenizer import BaseTokenizer
+from tokmill.tokenizer import Tokenizer
+
+__all__ = ["CharBPETokenizer"]
+
+
+class CharBPETokenizer(BaseTokenizer):
+    """BPE over characters, with a suffix that marks the end of each word."""
+
+    def __init__(
+        self,
+        vocab: Vocab | None = None,
+        merges: Merges | None = None,
+        unk_token: str | AddedToken = "<unk>",
+        suffix: str = "</w>",
+        dropout: float | None = None,
+        lowercase: bool = False,
+        unicode_normalizer: str | None = None,
+        bert_normalizer: bool = True,
+        split_on_whitespace_only: bool = False,
+    ) -> None:
+        tokenizer = Tokenizer(
+            models.BPE(
+                vocab, merges, dropout=dropout, unk_token=str(unk_token), end_of_word_suffix=suffix
+            )
+        )
+        mark_special(tokenizer, unk_token)
+        tokenizer.normalizer = chain_normalizers(
+            unicode_normalizer, bert=bert_normalizer, lowercase=lowercase
+        )
+        tokenizer.pre_tokenizer = (
+            pre_tokenizers.WhitespaceSplit()
+            if split_on_whitespace_only
+            else pre_tokenizers.BertPreTokenizer()
+        )
+        tokenizer.decoder = decoders.BPEDecoder(suffix)
+        parameters = {
+            "model": "BPE",
+            "unk_token": unk_token,
+            "suffix": suffix,
+            "dropout": dropout,
+            "lowercase": lowercase,
+            "unicode_normalizer": unicode_normalizer,
+            "bert_normalizer": bert_normalizer,
+            "split_on_whitespace_only": split_on_whitespace_only,
+        }
+        super().__init__(tokenizer, parameters)
+
+    @staticmethod
+    def from_file(
+        vocab_filename: StrPath, merges_filename: StrPath, **kwargs: Any
+    ) -> CharBPETokenizer:
+        return CharBPETokenizer(vocab_filename, merges_filename, **kwargs)

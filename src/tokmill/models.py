@@ -1,0 +1,306 @@
+"""Models turn each word into tokens."""
+
+from __future__ import annotations
+
+import operator
+import os
+from array import array
+from collections.abc import Iterable, Mapping, Sequence
+from functools import cached_property
+from itertools import chain, count
+from typing import Any, TypeVar
+
+from tokmill import _kernel
+from tokmill._arguments import checked, checked_fields, require_input, require_text, warn_ignored
+from tokmill._component import Component, Setting
+from tokmill._files import StrPath, path_name, write_atomic
+from tokmill._token import Token
+from tokmill.compiler.models import compile_model
+from tokmill.errors import ArgumentTypeError, ConfigError, IdRangeError
+from tokmill.formats import tokenizer_json, vocab_files
+from tokmill.spec import merges as packed_merges
+from tokmill.spec import models as specs
+
+__all__ = ["BPE", "Model", "Unigram", "WordLevel", "WordPiece"]
+
+_ModelT = TypeVar("_ModelT", bound="Model")
+_Vocab = Mapping[str, int]
+_Merges = Sequence[tuple[str, str]]
+
+
+class _Tables:
+    """All that derives from one spec, so that an edit replaces it in a single step."""
+
+    def __init__(self, spec: specs.Model) -> None:
+        self._spec = spec
+        self.compiled = compile_model(spec)
+
+    @cached_property
+    def vocab(self) -> dict[str, int]:
+        if isinstance(self._spec, specs.Unigram):
+            return dict(zip(map(operator.itemgetter(0), self._spec.vocab), count()))
+        return self._spec.vocab
+
+    @cached_property
+    def token_of(self) -> dict[int, str]:
+        if isinstance(self._spec, specs.Unigram):
+            return dict(enumerate(map(operator.itemgetter(0), self._spec.vocab)))
+        return dict(zip(self._spec.vocab.values(), self._spec.vocab, strict=True))
+
+
+class Model(Component[specs.Model]):
+    """The base of the models. On its own it is an empty BPE."""
+
+    _kind = "model"
+    _specs = specs.Model
+
+    def __init__(self) -> None:
+        self._start(specs.BPE, {"vocab": {}, "merges": b""})
+
+    def _start(self, spec: type[specs.Model], tables: dict[str, Any], **options: Any) -> None:
+        given = {name: value for name, value in options.items() if value is not None}
+        super().__init__(spec(**tables, **checked_fields(spec, **given)))
+
+    @classmethod
+    def _adopt(cls: type[_ModelT], value: Any) -> _ModelT:
+        model = super()._adopt(value)
+        if model is not value and isinstance(model, Unigram):
+            sampling = {name: getattr(value, name, None) for name in ("alpha", "nbest_size")}
+            if any(setting is not None for setting in sampling.values()):
+                model._update(**sampling)
+        return model
+
+    def _load(self, spec: specs.Model) -> None:
+        self._tables = _Tables(spec)
+        self._spec = spec
+
+    def _compiled(self) -> _kernel.Model:
+        return self._tables.compiled
+
+    def _vocab(self) -> dict[str, int]:
+        return self._tables.vocab
+
+    def _token_of(self) -> dict[int, str]:
+        return self._tables.token_of
+
+    def tokenize(self, sequence: str) -> list[Token]:
+        """The tokens of one word, which is neither normalized nor split first."""
+        word, tables = require_input(sequence), self._tables
+        data = word.encode()
+        return [
+            Token._trusted(id, data[slice(*span)].decode() if own else tables.token_of[id], span)
+            for id, span, own in tables.compiled.tokenize(word)
+        ]
+
+    def token_to_id(self, token: str) -> int | None:
+        return self._vocab().get(require_input(token, "token"))
+
+    def id_to_token(self, id: int) -> str | None:
+        id = checked(id, int, "id")
+        if not 0 <= id < 2**32:
+            raise IdRangeError(f"id {id} is negative or does not fit 32 bits")
+        return self._token_of().get(id)
+
+    def save(
+        self, folder: StrPath, prefix: str | None = None, name: str | None = None
+    ) -> list[str]:
+        """Writes the model's own files, and gives their paths. `name` is an old `prefix`."""
+        prefix = name if prefix is None else prefix
+        paths = []
+        for filename, data in _own_files(self._spec).items():
+            filename = filename if prefix is None else f"{prefix}-{filename}"
+            paths.append(os.path.join(path_name(folder), filename))
+            write_atomic(paths[-1], data)
+        return paths
+
+
+def _own_files(spec: specs.Model) -> dict[str, bytes | str]:
+    if isinstance(spec, specs.Unigram):
+        return {"unigram.json": tokenizer_json.dump_component(spec, pretty=True)}
+    if isinstance(spec, specs.WordPiece):
+        return {"vocab.txt": vocab_files.dump_vocab_txt(spec.vocab)}
+    files: dict[str, bytes | str] = {"vocab.json": vocab_files.dump_vocab_json(spec.vocab)}
+    if isinstance(spec, specs.BPE):
+        files["merges.txt"] = vocab_files.dump_merges_txt(spec.merges)
+    return files
+
+
+def _require_utf8(tokens: Iterable[str], name: str) -> None:
+    require_text("".join(tokens), f"the text of {name}, joined,")
+
+
+def _copy_vocab(vocab: object) -> dict[str, int]:
+    if vocab is None:
+        return {}
+    if not isinstance(vocab, Mapping):
+        raise ArgumentTypeError(f"vocab must be a dict or a path, not {type(vocab).__name__}")
+    try:
+        copied = dict(
+            zip(map(str.__str__, vocab), map(operator.index, vocab.values()), strict=True)
+        )
+    except TypeError:
+        raise ArgumentTypeError("vocab must map each token (a str) to its id (an int)") from None
+    _require_utf8(copied, "vocab")
+    if copied and not 0 <= min(copied.values()) <= max(copied.values()) <= specs.MAX_ID:
+        token, id = next(item for item in copied.items() if not 0 <= item[1] <= specs.MAX_ID)
+        raise ConfigError(f"vocab[{token!r}] is {id}; ids are integers from 0 to {specs.MAX_ID}")
+    return copied
+
+
+def _copy_scores(vocab: object) -> list[tuple[str, float]]:
+    entries = checked(vocab, list[tuple[str, Any]], "vocab")
+    tokens = list(map(operator.itemgetter(0), entries))
+    _require_utf8(tokens, "vocab")
+    try:
+        scores = array("d", map(operator.itemgetter(1), entries))
+    except TypeError:
+        raise ArgumentTypeError("vocab must pair each token with its score, a float") from None
+    return list(zip(tokens, scores, strict=True))
+
+
+class BPE(Model):
+    """Byte-pair encoding: starts from characters and applies `merges` in order of rank.
+
+    `vocab` and `merges` are both given in memory or both as paths. `cache_capacity` has no effect,
+    since the cache belongs to the tokenizer and has a cap of its own.
+    """
+
+    dropout = Setting[float | None]()
+    unk_token = Setting[str | None]()
+    continuing_subword_prefix = Setting[str | None]()
+    end_of_word_suffix = Setting[str | None]()
+    fuse_unk = Setting[bool]()
+    byte_fallback = Setting[bool]()
+    ignore_merges = Setting[bool]()
+
+    def __init__(
+        self,
+        vocab: _Vocab | StrPath | None = None,
+        merges: _Merges | StrPath | None = None,
+        cache_capacity: int | None = None,
+        dropout: float | None = None,
+        unk_token: str | None = None,
+        continuing_subword_prefix: str | None = None,
+        end_of_word_suffix: str | None = None,
+        fuse_unk: bool | None = None,
+        byte_fallback: bool = False,
+        ignore_merges: bool = False,
+        **unknown: Any,
+    ) -> None:
+        warn_ignored("BPE", unknown)
+        if (vocab is None) != (merges is None):
+            raise ConfigError("BPE needs both vocab and merges, or neither")
+        if isinstance(vocab, str | os.PathLike) and isinstance(merges, str | os.PathLike):
+            vocab, merges = self.read_file(vocab, merges)
+        elif isinstance(vocab, str | os.PathLike) or isinstance(merges, str | os.PathLike):
+            raise ConfigError("BPE needs vocab and merges both in memory or both as paths")
+        pairs = [] if merges is None else checked(merges, list[tuple[str, str]], "merges")
+        _require_utf8(chain.from_iterable(pairs), "merges")
+        self._start(
+            specs.BPE,
+            {"vocab": _copy_vocab(vocab), "merges": packed_merges.pack_pairs(pairs)},
+            dropout=dropout,
+            unk_token=unk_token,
+            continuing_subword_prefix=continuing_subword_prefix,
+            end_of_word_suffix=end_of_word_suffix,
+            fuse_unk=fuse_unk,
+            byte_fallback=byte_fallback,
+            ignore_merges=ignore_merges,
+        )
+
+    @staticmethod
+    def read_file(vocab: StrPath, merges: StrPath) -> tuple[dict[str, int], list[tuple[str, str]]]:
+        """The contents of a vocab.json and a merges.txt."""
+        return vocab_files.read_vocab_json(vocab), vocab_files.read_merges_txt(merges)
+
+    @classmethod
+    def from_file(cls, vocab: StrPath, merges: StrPath, **kwargs: Any) -> BPE:
+        return cls(*cls.read_file(vocab, merges), **kwargs)
+
+
+class WordPiece(Model):
+    """Takes the longest known piece again and again. A word that fails is one unknown token."""
+
+    unk_token = Setting[str]()
+    max_input_chars_per_word = Setting[int]()
+    continuing_subword_prefix = Setting[str]()
+
+    def __init__(
+        self,
+        vocab: _Vocab | StrPath | None = None,
+        unk_token: str = "[UNK]",
+        max_input_chars_per_word: int = 100,
+        continuing_subword_prefix: str = "##",
+        **unknown: Any,
+    ) -> None:
+        warn_ignored("WordPiece", unknown)
+        if isinstance(vocab, str | os.PathLike):
+            vocab = self.read_file(vocab)
+        self._start(
+            specs.WordPiece,
+            {"vocab": _copy_vocab(vocab)},
+            unk_token=unk_token,
+            max_input_chars_per_word=max_input_chars_per_word,
+            continuing_subword_prefix=continuing_subword_prefix,
+        )
+
+    @staticmethod
+    def read_file(vocab: StrPath) -> dict[str, int]:
+        """The contents of a vocab.txt, where a token's id is its line number, from 0."""
+        return vocab_files.read_vocab_txt(vocab)
+
+    @classmethod
+    def from_file(cls, vocab: StrPath, **kwargs: Any) -> WordPiece:
+        return cls(cls.read_file(vocab), **kwargs)
+
+
+class WordLevel(Model):
+    """Looks each word up whole."""
+
+    unk_token = Setting[str]()
+
+    def __init__(self, vocab: _Vocab | StrPath | None = None, unk_token: str | None = None) -> None:
+        if isinstance(vocab, str | os.PathLike):
+            vocab = self.read_file(vocab)
+        self._start(specs.WordLevel, {"vocab": _copy_vocab(vocab)}, unk_token=unk_token)
+
+    @staticmethod
+    def read_file(vocab: StrPath) -> dict[str, int]:
+        """The contents of a vocab.json."""
+        return vocab_files.read_vocab_json(vocab)
+
+    @classmethod
+    def from_file(cls, vocab: StrPath, unk_token: str | None = None) -> WordLevel:
+        return cls(cls.read_file(vocab), unk_token)
+
+
+class Unigram(Model):
+    """Takes the split whose scores have the highest sum, or samples one if `alpha` is set."""
+
+    alpha = Setting[float | None]()
+    nbest_size = Setting[int | None]()
+
+    def __init__(
+        self,
+        vocab: Sequence[tuple[str, float]] | None = None,
+        unk_id: int | None = None,
+        byte_fallback: bool | None = None,
+        alpha: float | None = None,
+        nbest_size: int | None = None,
+    ) -> None:
+        if vocab is None:
+            if unk_id is not None:
+                raise ConfigError("Unigram needs a vocab for unk_id to point into")
+            vocab, unk_id, byte_fallback = [("<unk>", 0.0)], 0, False
+        self._start(
+            specs.Unigram,
+            {"vocab": _copy_scores(vocab)},
+            unk_id=unk_id,
+            byte_fallback=byte_fallback,
+            alpha=alpha,
+            nbest_size=nbest_size,
+        )
+
+
+_adopt = Model._adopt
+_from_spec = Model._from_spec
