@@ -10,7 +10,7 @@ from tokmill.errors import ConfigError, InputError
 
 CHOSEN = r"""
     (.)\1 (?i:ss) (?<=ab|é). (a*)* a{3,1} \X a\Kb \G. \pL \PL+ [\pL] \\pL
-    \p{L}+ (?~ab) (a)?(?(1)b|s)
+    a|\x b|\u \p{L}+ (?~ab) (a)?(?(1)b|s)
 """.split()
 
 
@@ -19,10 +19,16 @@ def test_matches_are_those_of_the_reference():
     for pattern in ["", *CHOSEN * 5, *(random_pattern(rng) for _ in range(500))]:
         find_all, reference = compile_fallback(pattern), reference_marks(pattern)
         for _ in range(10):
-            text = random_text(rng, [*"aab1 \nsßé😀\u0301\0\\", "pL", "PL"])
+            text = random_text(rng, [*"aabxu1 \nsßé😀\u0301\0\\", "pL", "PL"])
             data = text.encode()
             spans = [[len(data[:edge].decode()) for edge in span] for span in find_all(data)]
             assert marked(text, spans) == reference(text), (pattern, text)
+
+
+def test_keeps_the_line_skipping_of_a_leading_dot_loop():
+    pattern, text = r"\b.+[ab]", "\n a11aa \na"
+    spans = compile_fallback(pattern)(text.encode())
+    assert marked(text, spans) == reference_marks(pattern)(text) == text
 
 
 def test_threads_share_a_pattern():

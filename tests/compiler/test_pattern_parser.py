@@ -98,7 +98,8 @@ def test_random_syntax_is_refused_or_read_as_the_reference_does():
     r"""
     \w \W [\w] [\W] [^\w] [^\W] \p{Word} \P{Word} [\p{Word}] \d \D \s \S [\S] \h \H [[:punct:]]
     [[:^punct:]] \p{Punct} [[:graph:]] [[:print:]] [[:cntrl:]] [[:blank:]] \p{Alnum} \p{L}
-    \p{N} \p{M} \p{P} \p{S} \p{Z} \p{C} \p{Cn} \p{Han} \p{Hira} \p{Garay} \p{Emoji} \p{Lowercase_Letter}
+    \p{N} \p{M} \p{P} \p{S} \p{Z} \p{C} \p{Cn} \p{Han} \p{Hira} \p{Garay} \p{Emoji}
+    \p{Lowercase_Letter}
     (?i)[a-z] (?i)[^\p{Lu}] (?i)[^\p{Ll}] (?i)[^\p{Lt}] (?i)[^\r\n\p{L}\p{N}] (?i)[^[^k]]
     """.split(),
 )
@@ -118,6 +119,8 @@ def test_sets(pattern):
         (a)\1 (?i:ss) (?i)ß (?i)f(?:i) (?i)[ß] (?i)\S[\w] (?<=ab)c (a*)* (a|)+ (?:a+?)* a{3,1} \X \K
         \pL \p{Nonsense} \xe9 \x{d800} \x{110000} (?s). (?W)\w (?~a) a{100001} ( ) [a [b-a] * a\ (?)
         """.split(),
+        r"\b.+[ab]",
+        r"(?=a)(?m:(.*))b",
         "\ud800",
         pytest.param("(" * 5000 + ")" * 5000, id="deep groups"),
         pytest.param("[" * 5000 + "a" + "]" * 5000, id="deep classes"),

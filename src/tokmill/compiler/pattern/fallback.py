@@ -13,7 +13,7 @@ def compile_fallback(pattern: str) -> Callable[[bytes], list[tuple[int, int]]]:
     from onigurumacffi import OnigError, _err, compile
 
     try:
-        compiled = compile(_without_braceless_properties(pattern))
+        compiled = compile(_spell_out_idle_escapes(pattern))
     except (OnigError, UnicodeError) as error:
         raise ConfigError(f"the pattern {pattern!r} is not valid: {error}") from None
 
@@ -44,10 +44,10 @@ def compile_fallback(pattern: str) -> Callable[[bytes], list[tuple[int, int]]]:
     return find_all
 
 
-def _without_braceless_properties(pattern: str) -> str:
-    """The reference's Oniguruma reads \\pL as the letters pL; later ones read it as \\p{L}."""
+def _spell_out_idle_escapes(pattern: str) -> str:
+    """The reference's Oniguruma reads \\pL and a final \\x or \\u as letters; later ones do not."""
     return re.sub(
-        r"\\(?:([pP])(?!\{)|.)",
+        r"\\(?:([pP](?!\{)|[xu]\Z)|.)",
         lambda escape: f"\\x{{{ord(escape[1]):x}}}" if escape[1] else escape[0],
         pattern,
     )

@@ -62,6 +62,8 @@ class _Parser:
         node = self._alternation(frozenset(), 0)
         if not self._scanner.at_end():
             raise Unsupported("an unmatched )")
+        if _opens_with_guarded_dots(node, guarded=False):
+            raise Unsupported("an assertion before a leading .* or .+")
         return node
 
     def _alternation(self, options: Options, depth: int) -> Node:
@@ -204,6 +206,35 @@ def _can_be_empty(node: Node) -> bool:
         case Atomic(body):
             return _can_be_empty(body)
     return True
+
+
+def _is_always_empty(node: Node) -> bool:
+    match node:
+        case Chars():
+            return False
+        case Concat(parts) | Alternation(parts):
+            return all(map(_is_always_empty, parts))
+        case Repeat(most=most):
+            return most == 0
+        case Atomic(body):
+            return _is_always_empty(body)
+    return True
+
+
+def _opens_with_guarded_dots(node: Node, *, guarded: bool) -> bool:
+    """Where a leading .* fails Oniguruma may skip the line, even if only an assertion failed."""
+    match node:
+        case Concat(items):
+            for index, item in enumerate(items):
+                if not _is_always_empty(item):
+                    return _opens_with_guarded_dots(item, guarded=guarded or index > 0)
+        case Alternation(options):
+            return any(_opens_with_guarded_dots(option, guarded=guarded) for option in options)
+        case Repeat(body, most=None, greedy=True) if body in (_ANY, _NOT_NEWLINE):
+            return guarded
+        case Repeat(body) | Atomic(body):
+            return _opens_with_guarded_dots(body, guarded=guarded)
+    return False
 
 
 def _single_character(node: Node) -> charset.CharSet:
