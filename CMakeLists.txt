@@ -21,7 +21,9 @@ if(TOKMILL_KEEP_SYMBOLS)
 endif()
 
 nanobind_add_module(_kernel NB_STATIC NOMINSIZE NB_SUPPRESS_WARNINGS ${keep_symbols}
+  kernel/bindings/decoding.cpp
   kernel/bindings/module.cpp
+  kernel/decode.cpp
 )
 target_include_directories(_kernel PRIVATE kernel)
 target_link_libraries(_kernel PRIVATE Threads::Threads)

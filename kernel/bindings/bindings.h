@@ -11,5 +11,6 @@ namespace nb = nanobind;
 
 // Raises the class of this name from tokmill.errors.
 [[noreturn]] void raise_error(const char* error_class, const std::string& message);
+void bind_decoding(nb::module_& module);
 
 }  // namespace tokmill::bindings

@@ -28,6 +28,7 @@ void raise_error(const char* error_class, const std::string& message) {
 NB_MODULE(_kernel, module) {
   module.doc() = "The per-byte and per-token loops of tokmill. Private.";
   nb::register_exception_translator(translate_error);
+  bind_decoding(module);
 }
 
 }  // namespace tokmill::bindings

@@ -1,6 +1,6 @@
 """The per-byte and per-token loops. Offsets count code points; packed ids are native uint32."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from typing import Any
 
 import numpy as np
@@ -72,3 +72,17 @@ def unpack_ids(packed: bytes) -> list[int]: ...
 def set_threads(count: int) -> None: ...
 def back_end() -> str: ...
 def set_back_end(name: str) -> None: ...
+def read_ids(ids: Iterable[int]) -> list[int]:
+    """Checks that each id is an integer of 32 bits."""
+
+class DecodeTable:
+    """`describe_page(start, stop, place)` gives the bytes and flags of ids on first use."""
+
+    def __init__(self, id_count: int, places: int) -> None: ...
+    def decode(
+        self,
+        ids: Iterable[int],
+        skip_special: bool,
+        repair: bool,
+        describe_page: Callable[[int, int, int], tuple[list[bytes], list[int]]],
+    ) -> bytes: ...

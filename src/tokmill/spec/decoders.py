@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from tokmill.spec.base import Pattern, PrependScheme, Spec
+from tokmill.spec.base import Character, Count, Pattern, PrependScheme, Spec
 
 
 class BPEDecoder(Spec, frozen=True):
@@ -32,7 +32,7 @@ class Fuse(Spec, frozen=True):
 
 
 class Metaspace(Spec, frozen=True):
-    replacement: str = "▁"
+    replacement: Character = "▁"
     prepend_scheme: PrependScheme = "always"
     split: bool = True
 
@@ -47,9 +47,9 @@ class Sequence(Spec, frozen=True):
 
 
 class Strip(Spec, frozen=True):
-    content: str = " "
-    start: int = 0
-    stop: int = 0
+    content: Character = " "
+    start: Count = 0
+    stop: Count = 0
 
 
 class WordPiece(Spec, frozen=True):

@@ -1,0 +1,141 @@
+#include <nanobind/stl/vector.h>
+
+#include <cstring>
+#include <utility>
+
+#include "bindings/bindings.h"
+#include "decode.h"
+
+namespace tokmill::bindings {
+namespace {
+
+using Ids = std::vector<uint32_t>;
+
+[[noreturn]] void refuse_id(size_t position, const std::string& value) {
+  raise_error("IdRangeError", "ids[" + std::to_string(position) + "] is " + value +
+                                  ", but ids run from 0 to 4294967295; remove markers such as "
+                                  "-100 before decoding");
+}
+
+// Any object that can stand for an integer. This may run Python code.
+uint32_t convert_id(nb::object item, size_t position) {
+  if (!PyIndex_Check(item.ptr())) {
+    raise_error("ArgumentTypeError", "ids[" + std::to_string(position) +
+                                         "] must be an integer, not " +
+                                         nb::inst_name(item).c_str());
+  }
+  const nb::object number = nb::steal(PyNumber_Index(item.ptr()));
+  if (!number.is_valid()) {
+    if (!PyErr_ExceptionMatches(PyExc_TypeError)) throw nb::python_error();
+    PyErr_Clear();
+    raise_error("ArgumentTypeError", "ids[" + std::to_string(position) +
+                                         "] is not one integer; decode_batch takes several rows");
+  }
+  int overflow = 0;
+  const long long value = PyLong_AsLongLongAndOverflow(number.ptr(), &overflow);
+  if (overflow) refuse_id(position, "beyond 64 bits");
+  if (!std::in_range<uint32_t>(value)) refuse_id(position, std::to_string(value));
+  return static_cast<uint32_t>(value);
+}
+
+Ids read_list(nb::handle list) {
+  // Far enough ahead to hide the cache miss of each int object.
+  constexpr size_t kPrefetch = 16;
+  const auto size = [&] { return static_cast<size_t>(PyList_GET_SIZE(list.ptr())); };
+  Ids ids;
+  ids.reserve(size());
+  for (size_t i = 0; i < size(); ++i) {  // convert_id may change the list.
+    if (i + kPrefetch < size()) __builtin_prefetch(PyList_GET_ITEM(list.ptr(), i + kPrefetch));
+    PyObject* item = PyList_GET_ITEM(list.ptr(), i);
+    int overflow = 0;
+    const long value = PyLong_CheckExact(item) ? PyLong_AsLongAndOverflow(item, &overflow) : -1;
+    ids.push_back(std::in_range<uint32_t>(value) ? static_cast<uint32_t>(value)
+                                                 : convert_id(nb::borrow(item), i));
+  }
+  return ids;
+}
+
+template <typename Integer>
+bool read_items(const Py_buffer& view, Ids& ids) {
+  if (view.itemsize != sizeof(Integer)) return false;
+  ids.resize(static_cast<size_t>(view.len) / sizeof(Integer));
+  for (size_t i = 0; i < ids.size(); ++i) {
+    Integer value;
+    std::memcpy(&value, static_cast<const char*>(view.buf) + i * sizeof value, sizeof value);
+    if (!std::in_range<uint32_t>(value)) refuse_id(i, std::to_string(value));
+    ids[i] = static_cast<uint32_t>(value);
+  }
+  return true;
+}
+
+// False unless `source` is a contiguous row of native integers of a usual width.
+bool read_array(nb::handle source, Ids& ids) {
+  if (!PyObject_CheckBuffer(source.ptr())) return false;
+  Py_buffer view;
+  if (PyObject_GetBuffer(source.ptr(), &view, PyBUF_C_CONTIGUOUS | PyBUF_FORMAT) != 0) {
+    PyErr_Clear();
+    return false;
+  }
+  const std::unique_ptr<Py_buffer, decltype(&PyBuffer_Release)> release(&view, PyBuffer_Release);
+  if (view.ndim != 1 || !view.format || std::strlen(view.format) != 1) return false;
+  if (std::strchr("ilq", view.format[0])) {
+    return read_items<int32_t>(view, ids) || read_items<int64_t>(view, ids);
+  }
+  return std::strchr("HILQ", view.format[0]) &&
+         (read_items<uint16_t>(view, ids) || read_items<uint32_t>(view, ids) ||
+          read_items<uint64_t>(view, ids));
+}
+
+// Asks for an iterator, since an array of no dimensions has `__iter__` but refuses.
+bool is_iterable(nb::handle source) {
+  if (nb::steal(PyObject_GetIter(source.ptr())).is_valid()) return true;
+  if (!PyErr_ExceptionMatches(PyExc_TypeError)) throw nb::python_error();
+  PyErr_Clear();
+  return false;
+}
+
+Ids read_ids(nb::handle source) {
+  if (PyList_CheckExact(source.ptr())) return read_list(source);
+  if (Ids ids; read_array(source, ids)) return ids;
+  if (PyUnicode_Check(source.ptr()) || !is_iterable(source)) {
+    raise_error("ArgumentTypeError", std::string("ids must be a sequence of integers, not ") +
+                                         nb::inst_name(source).c_str());
+  }
+  return read_list(nb::list(source));
+}
+
+std::string decode(DecodeTable& table, nb::handle ids, bool skip_special, bool repair,
+                   nb::handle describe_page) {
+  const auto make_page = [describe_page](uint32_t first_id, uint32_t place) {
+    const nb::object described = describe_page(first_id, first_id + DecodePage::kSize, place);
+    const auto tokens = nb::cast<nb::list>(described[0]);
+    const auto flags = nb::cast<nb::list>(described[1]);
+    auto page = std::make_unique<DecodePage>();
+    for (uint32_t i = 0; i < tokens.size(); ++i) {
+      const auto bytes = nb::cast<nb::bytes>(tokens[i]);
+      page->set(i, {bytes.c_str(), bytes.size()}, nb::cast<uint8_t>(flags[i]));
+    }
+    return page;
+  };
+  return table.decode(read_ids(ids), skip_special, repair, make_page);
+}
+
+}  // namespace
+
+void bind_decoding(nb::module_& module) {
+  module.def("read_ids", &read_ids, nb::arg("ids").none());
+  // The GIL stays held: reading Python's integers is most of the work.
+  nb::class_<DecodeTable>(module, "DecodeTable")
+      .def(nb::init<uint32_t, uint32_t>())
+      .def(
+          "decode",
+          [](DecodeTable& table, nb::handle ids, bool skip_special, bool repair,
+             nb::handle describe_page) {
+            const std::string bytes = decode(table, ids, skip_special, repair, describe_page);
+            return nb::bytes(bytes.data(), bytes.size());
+          },
+          nb::arg("ids").none(), nb::arg("skip_special"), nb::arg("repair"),
+          nb::arg("describe_page"));
+}
+
+}  // namespace tokmill::bindings

@@ -1,0 +1,187 @@
+"""The general path: each decoder is a step from a list of strings to a list of strings."""
+
+from __future__ import annotations
+
+import codecs
+import re
+from collections.abc import Callable, Iterable
+from dataclasses import dataclass
+from functools import cache, partial
+from itertools import groupby
+from typing import Any
+
+from tokmill.compiler.byte_level import ALPHABET
+from tokmill.errors import ArgumentTypeError
+from tokmill.spec import decoders as spec
+
+Step = Callable[[list[str]], list[str]]
+
+REPLACEMENT = "\ufffd"
+# The error handler under which bytes that are not UTF-8 pass through strings unchanged.
+KEEP_BYTES = "surrogateescape"
+
+# The reference parses the digits as a number, which may have a sign.
+_FALLBACK_BYTE = re.compile(r"<0x([0-9A-Fa-f+][0-9A-Fa-f])>")
+_KEPT_BYTE = re.compile("[\udc80-\udcff]")
+_CLEANUPS = (
+    (" .", "."), (" ?", "?"), (" !", "!"), (" ,", ","), (" ' ", "'"), (" n't", "n't"),
+    (" 'm", "'m"), (" do not", " don't"), (" 's", "'s"), (" 've", "'ve"), (" 're", "'re"),
+)  # fmt: skip
+
+
+@dataclass(frozen=True)
+class Custom:
+    """A user's object with a `decode_chain` method."""
+
+    decoder: Any
+
+
+@dataclass(frozen=True)
+class Spaces:
+    """What a tokenizer without a decoder does: a space between tokens."""
+
+
+Link = spec.Decoder | Custom | Spaces
+
+
+def compile_chain(links: Iterable[Link], errors: str = "replace") -> Step:
+    """One step that runs them all. `errors` is "replace" or KEEP_BYTES."""
+    steps = [_compile(link, errors) for link in links]
+
+    def run(tokens: list[str]) -> list[str]:
+        for step in steps:
+            tokens = step(tokens)
+        return tokens
+
+    return run
+
+
+def byte_level_bytes(tokens: Iterable[str]) -> list[bytes]:
+    """The bytes that each token spells; its own UTF-8 if it strays from the byte alphabet."""
+    alphabet = _byte_alphabet()
+    spelled = []
+    for token in tokens:
+        try:
+            spelled.append(codecs.charmap_encode(token, "strict", alphabet)[0])
+        except UnicodeEncodeError:
+            spelled.append(token.encode("utf-8", KEEP_BYTES))
+    return spelled
+
+
+def fallback_byte(token: str) -> bytes | None:
+    """`<0x41>` gives b"A"; a token of another shape, None."""
+    match = _FALLBACK_BYTE.fullmatch(token)
+    return bytes([int(match[1], 16)]) if match else None
+
+
+@cache
+def _byte_alphabet() -> dict[int, int]:
+    return {ord(character): byte for byte, character in enumerate(ALPHABET)}
+
+
+def _compile(link: Link, errors: str) -> Step:
+    match link:
+        case spec.BPEDecoder():
+            return partial(_end_words, link.suffix)
+        case spec.ByteFallback():
+            return partial(_join_fallback_bytes, errors)
+        case spec.ByteLevel():
+            return lambda tokens: [b"".join(byte_level_bytes(tokens)).decode("utf-8", errors)]
+        case spec.CTC():
+            return partial(_collapse_frames, link)
+        case spec.Fuse():
+            return lambda tokens: ["".join(tokens)]
+        case spec.Metaspace():
+            return partial(_restore_spaces, link)
+        case spec.Replace():
+            return _compile_replace(link)
+        case spec.Sequence():
+            return compile_chain(link.decoders, errors)
+        case spec.Strip():
+            return lambda tokens: [_strip(link, token) for token in tokens]
+        case spec.WordPiece():
+            return partial(_join_word_pieces, link)
+        case Spaces():
+            return lambda tokens: tokens[:1] + [" " + token for token in tokens[1:]]
+        case Custom():
+            return partial(_call_custom, link.decoder)
+
+
+def _end_words(suffix: str, tokens: list[str]) -> list[str]:
+    inner = [token.replace(suffix, " ") for token in tokens[:-1]]
+    return inner + [token.replace(suffix, "") for token in tokens[-1:]]
+
+
+def _join_fallback_bytes(errors: str, tokens: list[str]) -> list[str]:
+    joined: list[str] = []
+    for is_text, group in groupby(tokens, key=lambda token: fallback_byte(token) is None):
+        if is_text:
+            joined += group
+            continue
+        run = b"".join(filter(None, map(fallback_byte, group)))
+        try:
+            joined.append(run.decode("utf-8", KEEP_BYTES if errors == KEEP_BYTES else "strict"))
+        except UnicodeDecodeError:
+            joined += REPLACEMENT * len(run)
+    return joined
+
+
+def _collapse_frames(ctc: spec.CTC, tokens: list[str]) -> list[str]:
+    tokens = [token.replace(ctc.pad_token, "") for token, _ in groupby(tokens)]
+    if ctc.cleanup:
+        tokens = [_clean_up(token).replace(ctc.word_delimiter_token, " ") for token in tokens]
+    return [token for token in tokens if token]
+
+
+def _restore_spaces(metaspace: spec.Metaspace, tokens: list[str]) -> list[str]:
+    mark = metaspace.replacement
+    in_first = " " if metaspace.prepend_scheme == "never" else ""
+    first = [token.replace(mark, in_first) for token in tokens[:1]]
+    return first + [token.replace(mark, " ") for token in tokens[1:]]
+
+
+def _compile_replace(replace: spec.Replace) -> Step:
+    if literal := replace.pattern.string:
+        return lambda tokens: [token.replace(literal, replace.content) for token in tokens]
+
+    from tokmill.compiler.pattern.matcher import compile_matcher
+
+    matcher = compile_matcher(replace.pattern)
+
+    def substitute(token: str) -> str:
+        kept, position = [], 0
+        for start, end in matcher.find(_KEPT_BYTE.sub(REPLACEMENT, token)):
+            kept.append(token[position:start])
+            position = end
+        return replace.content.join([*kept, token[position:]])
+
+    return lambda tokens: [substitute(token) for token in tokens]
+
+
+def _strip(strip: spec.Strip, token: str) -> str:
+    head = token[: strip.start].lstrip(strip.content)
+    token = head + token[strip.start :]
+    tail_start = max(len(token) - strip.stop, 0)
+    return token[:tail_start] + token[tail_start:].rstrip(strip.content)
+
+
+def _join_word_pieces(word_piece: spec.WordPiece, tokens: list[str]) -> list[str]:
+    prefix = word_piece.prefix
+    tokens = tokens[:1] + [
+        token[len(prefix) :] if token.startswith(prefix) else " " + token for token in tokens[1:]
+    ]
+    return [_clean_up(token) for token in tokens] if word_piece.cleanup else tokens
+
+
+def _clean_up(token: str) -> str:
+    for spaced, tight in _CLEANUPS:
+        token = token.replace(spaced, tight)
+    return token
+
+
+def _call_custom(decoder: Any, tokens: list[str]) -> list[str]:
+    result = decoder.decode_chain(tokens)
+    if not isinstance(result, list | tuple) or not all(isinstance(item, str) for item in result):
+        name = type(decoder).__name__
+        raise ArgumentTypeError(f"{name}.decode_chain must return a list of str")
+    return list(result)

@@ -1,0 +1,60 @@
+"""Everything that a tokenizer needs to decode, frozen at one moment."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable, Sequence
+from typing import Protocol
+
+from tokmill import _kernel
+from tokmill._decoding.chain import KEEP_BYTES, Link, Spaces, compile_chain
+from tokmill._decoding.table import compile_table
+from tokmill._decoding.vocabulary import Vocabulary
+from tokmill.errors import ArgumentTypeError
+from tokmill.spec.added_tokens import AddedToken
+
+
+class HasLinks(Protocol):
+    def _links(self) -> list[Link]: ...
+
+
+class Detokenizer:
+    """`normalized` holds the normalized content of added tokens, where it differs."""
+
+    def __init__(
+        self,
+        token_of: dict[int, str],
+        added: Sequence[AddedToken],
+        normalized: dict[int, str],
+        decoder: HasLinks | None,
+    ) -> None:
+        links: list[Link] = [Spaces()] if decoder is None else decoder._links()
+        self._vocabulary = Vocabulary(token_of, added, normalized, links)
+        self._table = compile_table(self._vocabulary, links)
+        self._chains = {errors: compile_chain(links, errors) for errors in ("replace", KEEP_BYTES)}
+
+    def decode(self, ids: Iterable[int], skip_special_tokens: bool = True) -> str:
+        if self._table is not None:
+            return self._table.decode(ids, bool(skip_special_tokens))
+        return self._run_chain(ids, skip_special_tokens, "replace")
+
+    def decode_batch(
+        self, sequences: Iterable[Iterable[int]], skip_special_tokens: bool = True
+    ) -> list[str]:
+        if isinstance(sequences, str) or not isinstance(sequences, Iterable):
+            kind = type(sequences).__name__
+            raise ArgumentTypeError(f"decode_batch takes a sequence of rows of ids, not {kind}")
+        return [self.decode(ids, skip_special_tokens) for ids in sequences]
+
+    def decode_bytes(self, ids: Iterable[int], skip_special_tokens: bool = True) -> bytes:
+        """Like `decode`, but bytes that are not UTF-8 stay as they are."""
+        if self._table is not None:
+            return self._table.decode_bytes(ids, bool(skip_special_tokens))
+        return self._run_chain(ids, skip_special_tokens, KEEP_BYTES).encode("utf-8", KEEP_BYTES)
+
+    def kept(self, ids: Iterable[int], skip_special_tokens: bool) -> list[int]:
+        """The ids that reach the decoder."""
+        return self._vocabulary.kept(_kernel.read_ids(ids), skip_special_tokens)
+
+    def _run_chain(self, ids: Iterable[int], skip_special_tokens: bool, errors: str) -> str:
+        tokens = self._vocabulary.tokens(self.kept(ids, skip_special_tokens))
+        return "".join(self._chains[errors](tokens))
