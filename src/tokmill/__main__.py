@@ -1,0 +1,8 @@
+"""`python -m tokmill` is the `tokmill` command."""
+
+import sys
+
+from tokmill.cli import main
+
+if __name__ == "__main__":
+    sys.exit(main())

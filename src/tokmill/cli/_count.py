@@ -1,0 +1,44 @@
+"""`tokmill count`"""
+
+from __future__ import annotations
+
+import os
+
+import click
+
+from tokmill import load
+from tokmill.cli import _input, _options, _output
+from tokmill.errors import FileAccessError, InputError
+
+
+@click.command("count")
+@click.argument("files", metavar="[FILE]...", nargs=-1)
+@_options.tokenizer
+@_options.add_special_tokens
+def command(files: tuple[str, ...], source: str, add_special_tokens: bool) -> None:
+    """Count tokens, as wc counts words.
+
+    Prints the count of each FILE and their total, or that of standard input. Files of any size are
+    counted whole, whatever the tokenizer's truncation and padding.
+    """
+    tokenizer = load(source)
+    # As in wc, sizes set the width, so that each line can be printed as soon as it is known.
+    size = sum(os.path.getsize(path) for path in files if os.path.isfile(path))
+    width = len(str(size)) if len(files) > 1 else 1
+    total, has_failed = 0, False
+    for path in files or [_input.STANDARD_INPUT]:
+        chunks = _input.read_chunks(path)
+        try:
+            parts = tokenizer.encode_stream(chunks, add_special_tokens=add_special_tokens)
+            count = sum(map(len, parts))
+        except (FileAccessError, InputError) as error:
+            name = _input.display_name(path)
+            _output.report(f"{name}: {str(error).removeprefix(f'{name}: ')}")
+            has_failed = True
+            continue
+        total += count
+        _output.write(f"{count:{width}} {_output.one_line(path)}\n" if files else f"{count}\n")
+    if len(files) > 1:
+        _output.write(f"{total:{width}} total\n")
+    if has_failed:
+        raise click.exceptions.Exit(1)
