@@ -7,6 +7,9 @@ import msgspec
 Direction = Literal["Left", "Right"]
 Strategy = Literal["LongestFirst", "OnlyFirst", "OnlySecond"]
 
+MAX_PADDING = 2**24
+
+_Width = Annotated[int, msgspec.Meta(ge=0, le=MAX_PADDING)]
 _Size = Annotated[int, msgspec.Meta(ge=0)]
 _Id = Annotated[int, msgspec.Meta(ge=0, lt=2**32)]
 
@@ -19,13 +22,13 @@ class Truncation(msgspec.Struct, frozen=True, kw_only=True):
 
 
 class Fixed(msgspec.Struct, frozen=True):
-    length: _Size = msgspec.field(name="Fixed")
+    length: _Width = msgspec.field(name="Fixed")
 
 
 class Padding(msgspec.Struct, frozen=True):
     strategy: Literal["BatchLongest"] | Fixed = "BatchLongest"
     direction: Direction = "Right"
-    pad_to_multiple_of: _Size | None = None
+    pad_to_multiple_of: _Width | None = None
     pad_id: _Id = 0
     pad_type_id: _Id = 0
     pad_token: str = "[PAD]"

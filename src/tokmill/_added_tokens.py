@@ -1,0 +1,150 @@
+"""Tokens that are matched before the model runs, and the ids that they get."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable, Mapping
+from dataclasses import dataclass, field
+from functools import cached_property
+from typing import Any
+
+from msgspec.structs import replace
+
+from tokmill import _options
+from tokmill._arguments import checked, require_text
+from tokmill._encoder.inputs import as_list
+from tokmill.errors import ArgumentTypeError
+from tokmill.spec import added_tokens as specs
+
+_PICKLE_VERSION = 1
+_FIELDS = ("content", "single_word", "lstrip", "rstrip", "normalized", "special")
+
+
+class AddedToken:
+    """A string that always encodes as one token.
+
+    `single_word` matches it only between word boundaries. `lstrip` and `rstrip` make it swallow
+    the whitespace on that side. `normalized` matches it in normalized text; the default is true
+    unless it is `special`. Decoding can skip `special` tokens.
+    """
+
+    def __init__(
+        self,
+        content: str | None = None,
+        single_word: bool = False,
+        lstrip: bool = False,
+        rstrip: bool = False,
+        normalized: bool | None = None,
+        special: bool = False,
+        **ignored: object,
+    ) -> None:
+        # Configuration files of transformers hold extra keys, such as `__type`.
+        _options.warn_of_unknown("AddedToken", [key for key in ignored if key != "__type"])
+        self.content = "" if content is None else require_text(content, "content")
+        self.special = checked(special, bool, "special")
+        self._single_word = checked(single_word, bool, "single_word")
+        self._lstrip = checked(lstrip, bool, "lstrip")
+        self._rstrip = checked(rstrip, bool, "rstrip")
+        self._normalized = None if normalized is None else checked(normalized, bool, "normalized")
+
+    @property
+    def single_word(self) -> bool:
+        return self._single_word
+
+    @property
+    def lstrip(self) -> bool:
+        return self._lstrip
+
+    @property
+    def rstrip(self) -> bool:
+        return self._rstrip
+
+    @property
+    def normalized(self) -> bool:
+        return not self.special if self._normalized is None else self._normalized
+
+    def __str__(self) -> str:
+        return self.content
+
+    def __repr__(self) -> str:
+        return (
+            f'AddedToken("{self.content}", rstrip={self.rstrip}, lstrip={self.lstrip}, '
+            f"single_word={self.single_word}, normalized={self.normalized}, special={self.special})"
+        )
+
+    def __eq__(self, other: object) -> bool:
+        return fields_of(self) == fields_of(other) if _is_added_token(other) else NotImplemented
+
+    def __hash__(self) -> int:
+        return hash(self.content)
+
+    def __getstate__(self) -> dict[str, Any]:
+        """The constructor's arguments, which transformers writes into its configuration files."""
+        return fields_of(self)
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return AddedToken, (), {"version": _PICKLE_VERSION, **fields_of(self)}
+
+    def __setstate__(self, state: dict[str, Any]) -> None:
+        _options.check_pickle_version({"version": 1, **state}, _PICKLE_VERSION, "AddedToken")
+        AddedToken.__init__(self, **{name: state[name] for name in _FIELDS if name in state})
+
+
+def fields_of(token: object) -> dict[str, Any]:
+    return {name: getattr(token, name) for name in _FIELDS}
+
+
+def _is_added_token(value: object) -> bool:
+    """Ours, or that of `tokenizers` or `transformers`."""
+    return all(hasattr(value, name) for name in _FIELDS)
+
+
+def as_specs(tokens: object, special: bool) -> list[specs.AddedToken]:
+    """What `add_tokens` was given, not yet numbered."""
+    found = []
+    for index, token in enumerate(as_list(tokens, "tokens")):
+        if isinstance(token, str):
+            token = AddedToken(token)
+        elif not _is_added_token(token):
+            raise ArgumentTypeError(
+                f"tokens[{index}] must be a str or an AddedToken, not {type(token).__name__}"
+            )
+        if special:
+            token.special = True
+        require_text(token.content, f"tokens[{index}].content")
+        found.append(specs.AddedToken(0, **fields_of(token)))
+    return found
+
+
+@dataclass(frozen=True)
+class AddedVocabulary:
+    """Two contents can share an id: new ids count on from the model's size, whatever its ids."""
+
+    tokens: Mapping[int, specs.AddedToken] = field(default_factory=dict)
+    ids: Mapping[str, int] = field(default_factory=dict)
+    # A content that was ever added as special stays so, even if added again without the flag.
+    special: frozenset[str] = frozenset()
+
+    def extended(
+        self, new: Iterable[specs.AddedToken], model_ids: Mapping[str, int], model_size: int
+    ) -> tuple[AddedVocabulary, int]:
+        """The vocabulary with `new`, whose own ids are ignored, and how many of them changed it."""
+        tokens, ids, special = dict(self.tokens), dict(self.ids), set(self.special)
+        next_id = max(model_size, max(tokens, default=-1) + 1)
+        changes = 0
+        for token in new:
+            content = token.content
+            token = replace(token, id=ids.get(content, model_ids.get(content, next_id)))
+            if not content or (content in ids and tokens[token.id] == token):
+                continue
+            if content not in ids and content not in model_ids:
+                next_id += 1
+            tokens[token.id], ids[content] = token, token.id
+            if token.special:
+                special.add(content)
+            changes += 1
+        return AddedVocabulary(dict(sorted(tokens.items())), ids, frozenset(special)), changes
+
+    @cached_property
+    def effective(self) -> tuple[specs.AddedToken, ...]:
+        """The tokens as encoding and decoding must see them."""
+        return tuple(replace(t, special=t.content in self.special) for t in self.tokens.values())

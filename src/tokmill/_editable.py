@@ -1,0 +1,255 @@
+"""The half of a Tokenizer that can change: components, added tokens, truncation and padding."""
+
+from __future__ import annotations
+
+import os
+import threading
+from collections.abc import Iterable
+from typing import Any
+
+from tokmill import _options
+from tokmill._added_tokens import AddedToken, AddedVocabulary, as_specs, fields_of
+from tokmill._arguments import checked
+from tokmill._component import Component
+from tokmill._decoding import Detokenizer
+from tokmill._encoder.inputs import check_text
+from tokmill._encoder.job import Job, Options
+from tokmill._encoder.snapshot import Engine, Snapshot
+from tokmill.decoders import Decoder
+from tokmill.errors import ConfigError
+from tokmill.models import Model
+from tokmill.normalizers import Normalizer
+from tokmill.pre_tokenizers import PreTokenizer
+from tokmill.processors import PostProcessor
+from tokmill.spec import added_tokens as specs
+
+# Held to edit a tokenizer or to derive state from it, never to encode. There is one for all
+# tokenizers so that a forked child, which may inherit it locked, can replace it.
+_LOCK = threading.RLock()
+if hasattr(os, "register_at_fork"):
+
+    def _renew_lock() -> None:
+        global _LOCK
+        _LOCK = threading.RLock()
+
+    os.register_at_fork(after_in_child=_renew_lock)
+
+
+class Editable:
+    def __init__(self, model: Model) -> None:
+        self._components: dict[str, Any] = {}
+        self._added = AddedVocabulary()
+        self._stored = Options(add_special_tokens=True, match_special=True)
+        self._last_engine: Engine | None = None
+        self._changed()
+        self.model = model
+
+    @property
+    def model(self) -> Model:
+        model: Model = self._components["model"]
+        return model
+
+    @model.setter
+    def model(self, value: Model) -> None:
+        self._install("model", Model._adopt(value))
+
+    @property
+    def normalizer(self) -> Normalizer | None:
+        return self._components.get("normalizer")
+
+    @normalizer.setter
+    def normalizer(self, value: Normalizer | None) -> None:
+        self._install("normalizer", None if value is None else Normalizer._adopt(value))
+
+    @property
+    def pre_tokenizer(self) -> PreTokenizer | None:
+        return self._components.get("pre_tokenizer")
+
+    @pre_tokenizer.setter
+    def pre_tokenizer(self, value: PreTokenizer | None) -> None:
+        self._install("pre_tokenizer", None if value is None else PreTokenizer._adopt(value))
+
+    @property
+    def post_processor(self) -> PostProcessor | None:
+        return self._components.get("post_processor")
+
+    @post_processor.setter
+    def post_processor(self, value: PostProcessor | None) -> None:
+        self._install("post_processor", None if value is None else PostProcessor._adopt(value))
+
+    @property
+    def decoder(self) -> Decoder | None:
+        return self._components.get("decoder")
+
+    @decoder.setter
+    def decoder(self, value: Decoder | None) -> None:
+        self._install("decoder", None if value is None else Decoder._adopt(value))
+
+    @property
+    def encode_special_tokens(self) -> bool:
+        """Whether special tokens in a text are encoded as ordinary text."""
+        return not self._stored.match_special
+
+    @encode_special_tokens.setter
+    def encode_special_tokens(self, value: bool) -> None:
+        self._store(match_special=not checked(value, bool, "encode_special_tokens"))
+
+    @property
+    def truncation(self) -> dict[str, Any] | None:
+        """The arguments of `enable_truncation` that are in force."""
+        spec = self._stored.truncation
+        return None if spec is None else _options.truncation_arguments(spec)
+
+    @property
+    def padding(self) -> dict[str, Any] | None:
+        """The arguments of `enable_padding` that are in force."""
+        spec = self._stored.padding
+        return None if spec is None else _options.padding_arguments(spec)
+
+    def enable_truncation(
+        self,
+        max_length: int,
+        stride: int = 0,
+        strategy: str = "longest_first",
+        direction: str = "right",
+        **ignored: object,
+    ) -> None:
+        """Cuts encodings to `max_length` tokens, special tokens included."""
+        _options.warn_of_unknown("enable_truncation", ignored)
+        spec = _options.make_truncation(max_length, stride, strategy, direction)
+        if spec.stride and 0 <= max_length - self.num_special_tokens_to_add(False) < spec.stride:
+            raise ConfigError(
+                f"truncation: stride {stride} is more than max_length {max_length} leaves for "
+                f"text; lower stride or raise max_length"
+            )
+        self._store(truncation=spec)
+
+    def no_truncation(self) -> None:
+        self._store(truncation=None)
+
+    def enable_padding(
+        self,
+        direction: str = "right",
+        pad_id: int = 0,
+        pad_type_id: int = 0,
+        pad_token: str = "[PAD]",
+        length: int | None = None,
+        pad_to_multiple_of: int | None = None,
+        **ignored: Any,
+    ) -> None:
+        """Pads encodings to `length`, or else to the longest of their batch."""
+        length = ignored.pop("max_length", length)  # Its name in old code.
+        _options.warn_of_unknown("enable_padding", ignored)
+        self._store(
+            padding=_options.make_padding(
+                direction, pad_id, pad_type_id, pad_token, length, pad_to_multiple_of
+            )
+        )
+
+    def no_padding(self) -> None:
+        self._store(padding=None)
+
+    def num_special_tokens_to_add(self, is_pair: bool) -> int:
+        processor = self.post_processor
+        return 0 if processor is None else processor.num_special_tokens_to_add(is_pair)
+
+    def add_tokens(self, tokens: Iterable[str | AddedToken]) -> int:
+        """Returns how many of the tokens were new, or changed their flags."""
+        return self._add(as_specs(tokens, special=False))
+
+    def add_special_tokens(self, tokens: Iterable[str | AddedToken]) -> int:
+        """Like `add_tokens`, and marks each token as special."""
+        return self._add(as_specs(tokens, special=True))
+
+    def get_added_tokens_decoder(self) -> dict[int, AddedToken]:
+        return {id: AddedToken(**fields_of(token)) for id, token in self._added.tokens.items()}
+
+    def get_vocab(self, with_added_tokens: bool = True) -> dict[str, int]:
+        return {**self.model._vocab(), **(self._added.ids if with_added_tokens else {})}
+
+    def get_vocab_size(self, with_added_tokens: bool = True) -> int:
+        size = len(self.model._to_spec().vocab)
+        if with_added_tokens:
+            known = self.model._vocab()
+            size += sum(content not in known for content in self._added.ids)
+        return size
+
+    def token_to_id(self, token: str) -> int | None:
+        found = self._added.ids.get(check_text(token, "token"))
+        return self.model._vocab().get(token) if found is None else found
+
+    def id_to_token(self, id: int) -> str | None:
+        """An added token that matches normalized text comes back normalized."""
+        id = _options.as_size(id, "id", 32)
+        added = self._added.tokens.get(id)
+        return self.model._token_of().get(id) if added is None else self._as_matched(added)
+
+    def _as_matched(self, token: specs.AddedToken) -> str:
+        normalizer = self.normalizer if token.normalized else None
+        return token.content if normalizer is None else normalizer.normalize_str(token.content)
+
+    def _add(self, tokens: Iterable[specs.AddedToken]) -> int:
+        with _LOCK:
+            size = self.get_vocab_size(with_added_tokens=False)
+            self._added, changes = self._added.extended(tokens, self.model._vocab(), size)
+            self._changed()
+        return changes
+
+    def _install(self, kind: str, component: Component[Any] | None) -> None:
+        with _LOCK:
+            if (old := self._components.get(kind)) is not None:
+                old._owners.discard(self)
+            if component is not None:
+                component._owners.add(self)
+            self._components = {**self._components, kind: component}
+            self._changed()
+
+    def _store(self, **options: Any) -> None:
+        with _LOCK:
+            self._stored = self._stored._replace(**options)
+            self._direct_jobs: dict[bool, Job] = {}
+
+    def _changed(self) -> None:
+        with _LOCK:
+            self._current: Snapshot | None = None
+            self._decoding: Detokenizer | None = None
+            self._direct_jobs = {}
+
+    def _snapshot(self) -> Snapshot:
+        if (snapshot := self._current) is not None:
+            return snapshot
+        with _LOCK:
+            engine = Engine(self._added.effective, self.normalizer, self.pre_tokenizer, self.model)
+            if self._last_engine is None or not engine.same_as(self._last_engine):
+                self._last_engine = engine
+            processor = self.post_processor
+            snapshot = Snapshot(self._last_engine, processor._to_spec() if processor else None)
+            self._current = snapshot
+            return snapshot
+
+    def _detokenizer(self) -> Detokenizer:
+        if (detokenizer := self._decoding) is not None:
+            return detokenizer
+        with _LOCK:
+            added = self._added.effective
+            normalized = {t.id: text for t in added if (text := self._as_matched(t)) != t.content}
+            detokenizer = Detokenizer(self.model._token_of(), added, normalized, self.decoder)
+            self._decoding = detokenizer
+            return detokenizer
+
+    def _call_options(
+        self,
+        add_special_tokens: bool,
+        encode_special_tokens: bool | None,
+        truncation: _options.Override,
+        padding: _options.Override,
+        blank: bool = False,
+    ) -> Options:
+        stored = self._stored
+        return Options(
+            bool(add_special_tokens),
+            stored.match_special if encode_special_tokens is None else not encode_special_tokens,
+            _options.override_truncation(stored.truncation, truncation),
+            _options.override_padding(stored.padding, padding),
+            blank,
+        )

@@ -1,0 +1,43 @@
+"""Encodes a batch as padded arrays. Imported on first use, as NumPy is slow to import."""
+
+from __future__ import annotations
+
+from collections.abc import Collection, Sequence
+
+import numpy as np
+
+from tokmill._encoder.job import Job
+from tokmill._kernel import Texts
+from tokmill._postprocessing.rows import Int64s, Runs, lay_out
+from tokmill._postprocessing.truncation import kept_lengths
+from tokmill.errors import InputError
+from tokmill.spec.options import Padding
+
+
+def encode_arrays(job: Job, columns: Sequence[Texts], keys: Collection[str]) -> dict[str, Int64s]:
+    """Padded rows under `keys`: `input_ids`, and any of `token_type_ids`, `attention_mask`,
+    `special_tokens_mask` and `offset_mapping`. `columns` has the texts, then any pairs."""
+    if len(columns[0]) != len(columns[-1]):
+        raise InputError(
+            f"there are {len(columns[0])} texts but {len(columns[-1])} pairs; give one for each"
+        )
+    sequences = [_read(job, texts, "offset_mapping" in keys) for texts in columns]
+    if job.truncation:
+        lengths = [runs.lengths.copy() for runs in sequences]
+        if job.weighs_pairs():
+            for row in np.flatnonzero(np.minimum(*lengths) > job.limit).tolist():
+                lengths[0][row] += job.first_is_longer(columns[0][row], columns[1][row])
+        for index, kept in enumerate(kept_lengths(lengths, job.limit, job.truncation, np)):
+            runs = sequences[index]
+            starts = runs.starts + (runs.lengths - kept) if job.from_end else runs.starts
+            sequences[index] = runs._replace(starts=starts, lengths=kept)
+    return lay_out(job.layout, sequences, job.options.padding or Padding(), keys)
+
+
+def _read(job: Job, texts: Texts, with_offsets: bool) -> Runs:
+    if not with_offsets:
+        ids, bounds = job.plan.encode_flat(texts, (), (), job.keep, job.from_end)
+        return Runs(bounds[:-1], np.diff(bounds), ids)
+    trims = any(s.trimmings for s in job.layout.segments if s.sequence is not None)
+    ids, bounds, offsets, _, margins, _ = job.plan.align(texts, job.keep, job.from_end, trims)
+    return Runs(bounds[:-1], np.diff(bounds), ids, offsets, margins)

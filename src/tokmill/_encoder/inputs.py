@@ -1,0 +1,112 @@
+"""Checks the texts that a call is given, and puts them in the form that the kernel reads."""
+
+from __future__ import annotations
+
+import sys
+from collections.abc import Iterable, Mapping
+from typing import Any
+
+from tokmill._kernel import Texts
+from tokmill.errors import ArgumentTypeError, InputError
+
+# A text, or the words of one that is already split.
+Source = str | tuple[str, ...]
+
+
+def check_text(text: object, name: str) -> str:
+    if not isinstance(text, str):
+        hint = "; for a list of words pass is_pretokenized=True" if name == "sequence" else ""
+        hint = hint if isinstance(text, list | tuple) else ""
+        raise ArgumentTypeError(f"{name} must be a str, not {type(text).__name__}{hint}")
+    return text
+
+
+def check_unicode(text: str, position: int = 0) -> None:
+    """Refuses a lone surrogate in `text`, which starts at `position` of what the caller gave."""
+    if not text.isascii():
+        try:
+            text.encode()
+        except UnicodeEncodeError as error:
+            raise InputError(
+                f"lone surrogate U+{ord(text[error.start]):04X} at position "
+                f"{position + error.start}; remove or replace it"
+            ) from None
+
+
+def check_iterable(items: object, name: str) -> None:
+    if isinstance(items, str | bytes | bytearray):
+        raise ArgumentTypeError(f"{name} is a single {type(items).__name__}; put it in a list")
+    if isinstance(items, Mapping) or not (
+        isinstance(items, Iterable) or hasattr(items, "__getitem__")
+    ):
+        raise ArgumentTypeError(f"{name} must be a list or iterable, not {type(items).__name__}")
+
+
+def as_list(items: Any, name: str) -> list[Any]:
+    """A new list, of Python's own objects if `items` is a NumPy or Arrow array."""
+    if type(items) is list:
+        return items.copy()
+    check_iterable(items, name)
+    if _is_arrow(items):
+        items = items.to_pylist()
+    elif hasattr(items, "tolist"):
+        items = items.tolist()
+        check_iterable(items, name)
+    return list(items)
+
+
+def as_texts(texts: Any, name: str = "texts") -> Texts:
+    return _arrow_texts(texts, name) if _is_arrow(texts) else Texts(as_list(texts, name))
+
+
+def as_source(sequence: object, pretokenized: bool, name: str) -> Source:
+    if not pretokenized:
+        return check_text(sequence, name)
+    words = tuple(as_list(sequence, f"with is_pretokenized=True, {name}"))
+    for index, word in enumerate(words):
+        if not isinstance(word, str):
+            check_text(word, f"{name}[{index}]")
+    return words
+
+
+def as_row(item: Any, pretokenized: bool, index: int) -> tuple[Source, ...]:
+    """The one or two sequences of an item of a batch."""
+    name = f"input[{index}]"
+    if not pretokenized and isinstance(item, str):
+        return (item,)
+    if not pretokenized and not isinstance(item, list | tuple) and not hasattr(item, "tolist"):
+        raise ArgumentTypeError(f"{name} must be a str or a pair, not {type(item).__name__}")
+    parts = as_list(item, f"with is_pretokenized=True, {name}" if pretokenized else name)
+    if pretokenized and (len(parts) != 2 or isinstance(parts[0], str)):
+        return (as_source(parts, True, name),)
+    if len(parts) != 2:
+        raise ArgumentTypeError(
+            f"{name} must be a str or a pair, but has {len(parts)} items; "
+            f"for lists of words pass is_pretokenized=True"
+        )
+    return tuple(as_source(part, pretokenized, f"{name}[{i}]") for i, part in enumerate(parts))
+
+
+def _is_arrow(value: object) -> bool:
+    pyarrow = sys.modules.get("pyarrow")
+    return pyarrow is not None and isinstance(value, pyarrow.Array | pyarrow.ChunkedArray)
+
+
+def _arrow_texts(array: Any, name: str) -> Texts:
+    import numpy as np
+    import pyarrow as pa
+
+    if len(array) == 0:
+        return Texts([])
+    kind = array.type.value_type if pa.types.is_dictionary(array.type) else array.type
+    if str(kind) not in ("string", "large_string", "string_view"):
+        raise ArgumentTypeError(f"{name} must be an Arrow array of strings, not of {array.type}")
+    array = array.cast(pa.large_string())
+    if isinstance(array, pa.ChunkedArray):
+        array = array.chunk(0) if array.num_chunks == 1 else array.combine_chunks()
+    if array.null_count:
+        index = array.is_null().index(True).as_py()
+        raise ArgumentTypeError(f"{name}[{index}] is null; drop nulls or use fill_null('')")
+    _, offsets, data = array.buffers()
+    bounds = np.frombuffer(offsets, np.int64, len(array) + 1, 8 * array.offset)
+    return Texts.from_utf8(b"" if data is None else data, bounds[:-1], bounds[1:])

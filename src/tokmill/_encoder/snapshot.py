@@ -1,0 +1,111 @@
+"""A tokenizer at one moment. Later edits make a new snapshot, and never reach this one."""
+
+from __future__ import annotations
+
+import copy
+from collections.abc import Sequence
+from functools import cached_property
+from typing import TYPE_CHECKING, cast
+
+from tokmill._custom_plan import CustomPlan
+from tokmill._encoder.job import Job, Options
+from tokmill._postprocessing.layout import Layout
+from tokmill.compiler.plan import compile_plan
+from tokmill.spec import models as model_specs
+
+if TYPE_CHECKING:
+    from tokmill._kernel import Plan
+    from tokmill.models import Model
+    from tokmill.normalizers import Normalizer
+    from tokmill.pre_tokenizers import PreTokenizer
+    from tokmill.spec.added_tokens import AddedToken
+    from tokmill.spec.processors import PostProcessor
+
+_MAX_JOBS = 64
+
+
+class Engine:
+    """The stages up to the model, and their plans."""
+
+    def __init__(
+        self,
+        added: Sequence[AddedToken],
+        normalizer: Normalizer | None,
+        pre_tokenizer: PreTokenizer | None,
+        model: Model,
+    ) -> None:
+        self._tables = model._compiled()
+        self._added = added
+        self._model = copy.copy(model)
+        self._stages = (copy.copy(normalizer), copy.copy(pre_tokenizer))
+        self._custom = any(stage is not None and stage._has_custom() for stage in self._stages)
+        self._plans: dict[bool, Plan] = {}
+        # Whether a second pass over a text is sure to find the same tokens.
+        self.repeatable = not self._custom and not _samples(model._to_spec())
+
+    def same_as(self, other: Engine) -> bool:
+        return (
+            not (self._custom or other._custom)
+            and self._tables is other._tables
+            and self._model._to_spec() is other._model._to_spec()
+            and self._added == other._added
+            and [stage and stage._to_spec() for stage in self._stages]
+            == [stage and stage._to_spec() for stage in other._stages]
+        )
+
+    def plan(self, match_special: bool) -> Plan:
+        if match_special not in self._plans:
+            self._plans[match_special] = self._compile(match_special)
+        return self._plans[match_special]
+
+    def spell(self, ids: list[int], exceptions: dict[int, str]) -> list[str]:
+        """The tokens of `ids`. `exceptions` overrides those at some positions."""
+        tokens = list(map(self._token_of.get, ids))
+        for position, token in exceptions.items():
+            tokens[position] = token
+        return cast("list[str]", tokens)
+
+    @cached_property
+    def _token_of(self) -> dict[int, str]:
+        return self._model._token_of() | {token.id: token.content for token in self._added}
+
+    def _compile(self, match_special: bool) -> Plan:
+        normalizer, pre_tokenizer = self._stages
+        if self._custom:
+            custom = CustomPlan(
+                self._added, normalizer, pre_tokenizer, self._model, match_special=match_special
+            )
+            return cast("Plan", custom)
+        return compile_plan(
+            self._added,
+            None if normalizer is None else normalizer._to_spec(),
+            None if pre_tokenizer is None else pre_tokenizer._to_spec(),
+            self._model._to_spec(),
+            self._tables,
+            match_special=match_special,
+        )
+
+
+def _samples(model: model_specs.Model) -> bool:
+    if isinstance(model, model_specs.Unigram):
+        return bool(model.alpha)
+    return isinstance(model, model_specs.BPE) and bool(model.dropout)
+
+
+class Snapshot:
+    def __init__(self, engine: Engine, processor: PostProcessor | None) -> None:
+        self.engine = engine
+        self.processor = processor
+        self._layouts: dict[tuple[tuple[int, ...], bool], Layout] = {}
+        self._jobs: dict[tuple[Options, int], Job] = {}
+
+    def job(self, options: Options, arity: int = 1) -> Job:
+        if (job := self._jobs.get((options, arity))) is None:
+            if len(self._jobs) >= _MAX_JOBS:
+                self._jobs.clear()
+            type_ids = (0, 0 if options.blank else 1)[:arity]
+            key = (type_ids, options.add_special_tokens)
+            if key not in self._layouts:
+                self._layouts[key] = Layout(self.processor, *key)
+            job = self._jobs[options, arity] = Job(self.engine, self._layouts[key], options)
+        return job

@@ -1,0 +1,33 @@
+"""The aliases and enums that code written for `tokenizers` imports."""
+
+from enum import Enum
+
+Offsets = tuple[int, int]
+TextInputSequence = str
+PreTokenizedInputSequence = list[str] | tuple[str, ...]
+InputSequence = TextInputSequence | PreTokenizedInputSequence
+TextEncodeInput = str | tuple[str, str] | list[str]
+PreTokenizedEncodeInput = (
+    PreTokenizedInputSequence
+    | tuple[PreTokenizedInputSequence, PreTokenizedInputSequence]
+    | list[PreTokenizedInputSequence]
+)
+EncodeInput = TextEncodeInput | PreTokenizedEncodeInput
+
+
+class OffsetReferential(Enum):
+    ORIGINAL = "original"
+    NORMALIZED = "normalized"
+
+
+class OffsetType(Enum):
+    BYTE = "byte"
+    CHAR = "char"
+
+
+class SplitDelimiterBehavior(Enum):
+    REMOVED = "removed"
+    ISOLATED = "isolated"
+    MERGED_WITH_PREVIOUS = "merged_with_previous"
+    MERGED_WITH_NEXT = "merged_with_next"
+    CONTIGUOUS = "contiguous"

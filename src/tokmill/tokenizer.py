@@ -1,0 +1,414 @@
+"""The Tokenizer: loading, saving, encoding and decoding."""
+
+from __future__ import annotations
+
+import copy
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from typing import TYPE_CHECKING, Any, NamedTuple, TypeVar
+
+import msgspec
+
+from tokmill import _options
+from tokmill._added_tokens import AddedVocabulary
+from tokmill._editable import Editable
+from tokmill._encoder.batch import encode_items, encode_rows
+from tokmill._encoder.chunking import Chunk, Chunker
+from tokmill._encoder.inputs import as_list, as_source, as_texts, check_iterable, check_text
+from tokmill._encoder.job import Job
+from tokmill._files import StrPath, path_name, write_atomic
+from tokmill._kernel import Texts
+from tokmill._loading import loading
+from tokmill._postprocessing.padding import pad, padded_width
+from tokmill.decoders import Decoder
+from tokmill.encoding import Encoding
+from tokmill.errors import ArgumentTypeError
+from tokmill.formats import hub, snapshot, tokenizer_json
+from tokmill.formats import load as files
+from tokmill.models import Model
+from tokmill.normalizers import Normalizer
+from tokmill.pre_tokenizers import PreTokenizer
+from tokmill.processors import PostProcessor
+from tokmill.spec import added_tokens, options
+from tokmill.spec import tokenizer as specs
+
+if TYPE_CHECKING:
+    import numpy as np
+    from numpy.typing import NDArray
+
+__all__ = ["Chunk", "FlatIds", "Tokenizer", "load"]
+
+_T = TypeVar("_T")
+_Input = str | Sequence[str]
+_STAGES = {
+    "normalizer": Normalizer,
+    "pre_tokenizer": PreTokenizer,
+    "post_processor": PostProcessor,
+    "decoder": Decoder,
+}
+_PICKLE_VERSION = 1
+_new = object.__new__
+
+
+class FlatIds(NamedTuple):
+    """Text i has the ids `ids[bounds[i]:bounds[i + 1]]`."""
+
+    ids: NDArray[np.uint32]
+    bounds: NDArray[np.int64]
+
+
+class _Extras(msgspec.Struct):
+    """What a pickle holds beside the components."""
+
+    added: list[added_tokens.AddedToken]
+    added_ids: dict[str, int]
+    special: list[str]
+    match_special: bool
+    truncation: options.Truncation | None
+    padding: options.Padding | None
+
+
+def load(
+    source: StrPath, *, revision: str | None = None, token: str | bool | None = None
+) -> Tokenizer:
+    """Loads a file, a folder or a Hub repository."""
+    return Tokenizer._from_spec(*files.read(source, revision=revision, token=token))
+
+
+class Tokenizer(Editable):
+    """Turns text into ids and back. Threads may share one, and edit it while others encode.
+
+    In every call, `encode_special_tokens`, `truncation` and `padding` override the tokenizer's own
+    settings unless they are None. The last two take False, True, a length, or a dict of the
+    arguments of `enable_truncation` and `enable_padding`.
+    """
+
+    @staticmethod
+    def from_file(path: StrPath) -> Tokenizer:
+        return Tokenizer._from_spec(files.read_file(path), path_name(path))
+
+    @staticmethod
+    def from_str(json: str) -> Tokenizer:
+        spec = tokenizer_json.parse(check_text(json, "json"), "<string>")
+        return Tokenizer._from_spec(spec, "<string>")
+
+    @staticmethod
+    def from_buffer(buffer: bytes) -> Tokenizer:
+        if not isinstance(buffer, bytes | bytearray | memoryview):
+            raise ArgumentTypeError(f"buffer must be bytes, not {type(buffer).__name__}")
+        return Tokenizer._from_spec(tokenizer_json.parse(bytes(buffer), "<buffer>"), "<buffer>")
+
+    @staticmethod
+    def from_pretrained(
+        identifier: str, revision: str = "main", token: str | None = None
+    ) -> Tokenizer:
+        """Loads the tokenizer.json of a Hub repository."""
+        name = check_text(identifier, "identifier")
+        return Tokenizer.from_file(hub.download(name, files.FILENAME, revision, token))
+
+    def to_str(self, pretty: bool = False) -> str:
+        return tokenizer_json.dump(self._to_spec(), pretty)
+
+    def save(self, path: StrPath, pretty: bool = True) -> None:
+        """Writes a tokenizer.json. If that fails, an old file stays whole."""
+        write_atomic(path, self.to_str(pretty))
+
+    def encode(
+        self,
+        sequence: _Input,
+        pair: _Input | None = None,
+        is_pretokenized: bool = False,
+        add_special_tokens: bool = True,
+        *,
+        encode_special_tokens: bool | None = None,
+        truncation: _options.Override = None,
+        padding: _options.Override = None,
+    ) -> Encoding:
+        """Encodes a text or a pair. With `is_pretokenized`, each is a list of words."""
+        # One short text a call is common enough to be spelt out, as each Python call shows.
+        if (
+            type(sequence) is str
+            and pair is None
+            and not is_pretokenized
+            and encode_special_tokens is None
+            and truncation is None
+            and padding is None
+        ):
+            job = self._direct_jobs.get(add_special_tokens) or self._own_job(add_special_tokens)
+            if job.direct:
+                encoding = _new(Encoding)
+                ids = job.plan.encode(sequence, job.limit, job.from_end)
+                encoding._packed = job.prefix + ids + job.suffix
+                encoding._job = job
+                encoding._source = sequence
+                return encoding
+        row = [as_source(sequence, is_pretokenized, "sequence")]
+        if pair is not None:
+            row.append(as_source(pair, is_pretokenized, "pair"))
+        chosen = self._call_options(add_special_tokens, encode_special_tokens, truncation, padding)
+        return encode_rows(self._snapshot(), chosen, [tuple(row)])[0]
+
+    def encode_batch(
+        self,
+        input: Iterable[Any],
+        is_pretokenized: bool = False,
+        add_special_tokens: bool = True,
+        *,
+        encode_special_tokens: bool | None = None,
+        truncation: _options.Override = None,
+        padding: _options.Override = None,
+    ) -> list[Encoding]:
+        """Encodes texts and pairs, in parallel."""
+        chosen = self._call_options(add_special_tokens, encode_special_tokens, truncation, padding)
+        return encode_items(self._snapshot(), chosen, as_list(input, "input"), is_pretokenized)
+
+    def encode_batch_fast(
+        self,
+        input: Iterable[Any],
+        is_pretokenized: bool = False,
+        add_special_tokens: bool = True,
+        *,
+        encode_special_tokens: bool | None = None,
+        truncation: _options.Override = None,
+        padding: _options.Override = None,
+    ) -> list[Encoding]:
+        """`encode_batch` with blank tokens, offsets and word ids. It is no faster."""
+        chosen = self._call_options(
+            add_special_tokens, encode_special_tokens, truncation, padding, blank=True
+        )
+        return encode_items(self._snapshot(), chosen, as_list(input, "input"), is_pretokenized)
+
+    def encode_ids(
+        self,
+        text: str,
+        *,
+        add_special_tokens: bool = True,
+        encode_special_tokens: bool | None = None,
+    ) -> NDArray[np.uint32]:
+        """The ids of a whole text."""
+        job = self._whole_text_job(add_special_tokens, encode_special_tokens)
+        return job.flat_ids(Texts([check_text(text, "text")]))[0]
+
+    def encode_flat(
+        self,
+        texts: Iterable[str],
+        *,
+        add_special_tokens: bool = True,
+        encode_special_tokens: bool | None = None,
+    ) -> FlatIds:
+        """The ids of whole texts, end to end."""
+        job = self._whole_text_job(add_special_tokens, encode_special_tokens)
+        return FlatIds(*job.flat_ids(as_texts(texts)))
+
+    def encode_arrays(
+        self,
+        texts: Iterable[str],
+        pairs: Iterable[str] | None = None,
+        *,
+        offsets: bool = False,
+        add_special_tokens: bool = True,
+        encode_special_tokens: bool | None = None,
+        truncation: _options.Override = None,
+        padding: _options.Override = None,
+    ) -> dict[str, NDArray[np.int64]]:
+        """Padded `input_ids`, `token_type_ids`, `attention_mask` and perhaps `offset_mapping`."""
+        from tokmill._encoder.arrays import encode_arrays
+
+        columns = [as_texts(texts)] + ([] if pairs is None else [as_texts(pairs, "pairs")])
+        keys = ["input_ids", "token_type_ids", "attention_mask"]
+        chosen = self._call_options(add_special_tokens, encode_special_tokens, truncation, padding)
+        job = self._snapshot().job(chosen, len(columns))
+        return encode_arrays(job, columns, [*keys, "offset_mapping"] if offsets else keys)
+
+    def count(
+        self,
+        text: str,
+        *,
+        add_special_tokens: bool = True,
+        encode_special_tokens: bool | None = None,
+    ) -> int:
+        """The number of tokens of a whole text."""
+        job = self._whole_text_job(add_special_tokens, encode_special_tokens)
+        return job.layout.length(job.plan.count(Texts([check_text(text, "text")])).tolist())
+
+    def count_batch(
+        self,
+        texts: Iterable[str],
+        *,
+        add_special_tokens: bool = True,
+        encode_special_tokens: bool | None = None,
+    ) -> NDArray[np.int64]:
+        job = self._whole_text_job(add_special_tokens, encode_special_tokens)
+        return job.plan.count(as_texts(texts)) * job.layout.copies + job.layout.inserted
+
+    def encode_stream(
+        self,
+        chunks: Iterable[str | bytes],
+        *,
+        add_special_tokens: bool = True,
+        encode_special_tokens: bool | None = None,
+    ) -> Iterator[NDArray[np.uint32]]:
+        """The ids of one text that arrives in chunks, which may break anywhere."""
+        from tokmill._encoder.stream import encode_stream
+
+        check_iterable(chunks, "chunks")
+        return encode_stream(
+            self._whole_text_job(add_special_tokens, encode_special_tokens), chunks
+        )
+
+    def chunk(
+        self,
+        text: str,
+        max_tokens: int,
+        *,
+        overlap: int = 0,
+        add_special_tokens: bool = True,
+        encode_special_tokens: bool | None = None,
+    ) -> list[Chunk]:
+        """Spans that cover `text` and each encode to at most `max_tokens`.
+
+        They end at paragraphs, sentences or words where they can, and repeat up to `overlap`
+        tokens of the span before.
+        """
+        return Chunker(
+            self._whole_text_job(add_special_tokens, encode_special_tokens),
+            check_text(text, "text"),
+            _options.as_size(max_tokens, "max_tokens", 48),
+            _options.as_size(overlap, "overlap"),
+        ).split()
+
+    def post_process(
+        self, encoding: Encoding, pair: Encoding | None = None, add_special_tokens: bool = True
+    ) -> Encoding:
+        """Truncates, post-processes and pads encodings that were made without."""
+        records = Encoding._records(encoding, *([] if pair is None else [pair]))
+        chosen = self._call_options(add_special_tokens, None, None, None)
+        record = self._snapshot().job(chosen, len(records)).finish(records)
+        if chosen.padding:
+            record = pad(record, padded_width(chosen.padding, len(record)), chosen.padding)
+        return Encoding._of(record)
+
+    def decode(self, ids: Iterable[int], skip_special_tokens: bool = True) -> str:
+        """Ids beyond the vocabulary are skipped."""
+        return self._detokenizer().decode(ids, skip_special_tokens)
+
+    def decode_batch(
+        self, sequences: Iterable[Iterable[int]], skip_special_tokens: bool = True
+    ) -> list[str]:
+        return self._detokenizer().decode_batch(sequences, skip_special_tokens)
+
+    def decode_bytes(self, ids: Iterable[int], skip_special_tokens: bool = True) -> bytes:
+        """Like `decode`, but keeps bytes that are not valid UTF-8."""
+        return self._detokenizer().decode_bytes(ids, skip_special_tokens)
+
+    async def async_encode(
+        self,
+        sequence: _Input,
+        pair: _Input | None = None,
+        is_pretokenized: bool = False,
+        add_special_tokens: bool = True,
+        **overrides: Any,
+    ) -> Encoding:
+        arguments = (sequence, pair, is_pretokenized, add_special_tokens)
+        return await _in_thread(self.encode, *arguments, **overrides)
+
+    async def async_encode_batch(
+        self,
+        input: Iterable[Any],
+        is_pretokenized: bool = False,
+        add_special_tokens: bool = True,
+        **overrides: Any,
+    ) -> list[Encoding]:
+        arguments = (input, is_pretokenized, add_special_tokens)
+        return await _in_thread(self.encode_batch, *arguments, **overrides)
+
+    async def async_encode_batch_fast(
+        self,
+        input: Iterable[Any],
+        is_pretokenized: bool = False,
+        add_special_tokens: bool = True,
+        **overrides: Any,
+    ) -> list[Encoding]:
+        arguments = (input, is_pretokenized, add_special_tokens)
+        return await _in_thread(self.encode_batch_fast, *arguments, **overrides)
+
+    async def async_decode_batch(
+        self, sequences: Iterable[Iterable[int]], skip_special_tokens: bool = True
+    ) -> list[str]:
+        return await _in_thread(self.decode_batch, sequences, skip_special_tokens)
+
+    def __repr__(self) -> str:
+        shown = {name: getattr(self, name) for name in ("model", *_STAGES, "truncation", "padding")}
+        parts = [f"{name}={value!r}" for name, value in shown.items() if value is not None]
+        return f"Tokenizer({', '.join(parts)}, added_tokens=<{len(self._added.tokens)} entries>)"
+
+    def __getstate__(self) -> dict[str, Any]:
+        added, stored = self._added, self._stored
+        extras = _Extras(
+            list(added.tokens.values()),
+            dict(added.ids),
+            sorted(added.special),
+            stored.match_special,
+            stored.truncation,
+            stored.padding,
+        )
+        components = {kind: getattr(self, kind) for kind in ("model", *_STAGES)}
+        return {"version": _PICKLE_VERSION, "extras": snapshot.pack(extras), **components}
+
+    def __setstate__(self, state: dict[str, Any]) -> None:
+        _options.check_pickle_version(state, _PICKLE_VERSION, "Tokenizer")
+        extras = snapshot.unpack(state["extras"], _Extras)
+        Editable.__init__(self, state["model"])
+        tokens = {token.id: token for token in extras.added}
+        self._added = AddedVocabulary(tokens, extras.added_ids, frozenset(extras.special))
+        self._store(
+            match_special=extras.match_special, truncation=extras.truncation, padding=extras.padding
+        )
+        for kind in _STAGES:
+            setattr(self, kind, state[kind])
+
+    def __copy__(self) -> Tokenizer:
+        return copy.deepcopy(self)
+
+    def __deepcopy__(self, memo: dict[int, Any]) -> Tokenizer:
+        twin = memo[id(self)] = _new(type(self))
+        twin.__setstate__(copy.deepcopy(self.__getstate__(), memo))
+        twin._last_engine = self._last_engine
+        return twin
+
+    @staticmethod
+    def _from_spec(spec: specs.Tokenizer, source: str) -> Tokenizer:
+        with loading(spec, source):
+            tokenizer = Tokenizer(Model._from_spec(spec.model))
+            for kind, base in _STAGES.items():
+                if (stage := getattr(spec, kind)) is not None:
+                    setattr(tokenizer, kind, base._from_spec(stage))  # type: ignore[attr-defined]
+            tokenizer._add(spec.added_tokens)
+            tokenizer._store(truncation=spec.truncation, padding=spec.padding)
+            tokenizer._snapshot().engine.plan(match_special=True)
+        return tokenizer
+
+    def _to_spec(self) -> specs.Tokenizer:
+        parts = {kind: part._to_spec() for kind, part in self._components.items() if part}
+        return specs.Tokenizer(
+            added_tokens=tuple(self._added.tokens.values()),
+            truncation=self._stored.truncation,
+            padding=self._stored.padding,
+            **parts,
+        )
+
+    def _own_job(self, add_special_tokens: bool) -> Job:
+        # An edit replaces the dict, so a job built from what it changed is dropped with it.
+        jobs = self._direct_jobs
+        chosen = self._call_options(add_special_tokens, None, None, None)
+        job = jobs[bool(add_special_tokens)] = self._snapshot().job(chosen)
+        return job
+
+    def _whole_text_job(self, add_special_tokens: bool, encode_special_tokens: bool | None) -> Job:
+        chosen = self._call_options(add_special_tokens, encode_special_tokens, False, False)
+        return self._snapshot().job(chosen)
+
+
+async def _in_thread(call: Callable[..., _T], *arguments: Any, **keywords: Any) -> _T:
+    import asyncio
+
+    return await asyncio.to_thread(call, *arguments, **keywords)
