@@ -4,6 +4,7 @@ import hashlib
 import inspect
 import json
 import os
+import re
 import subprocess
 import sys
 from dataclasses import dataclass
@@ -105,6 +106,7 @@ class Runner:
             timeout=timeout,
         )
         if process.returncode:
-            lines = process.stderr.strip().splitlines() or [f"exit status {process.returncode}"]
-            raise LapError(lines[-1][:300])
+            causes = re.findall(r"(?m)^[\w.]+(?:Error|Exception)\b.*", process.stderr)
+            last_words = f"exit status {process.returncode}: {process.stderr.strip()[-200:]}"
+            raise LapError(causes[-1][:300] if causes else last_words)
         return json.loads(process.stdout.splitlines()[-1])
