@@ -153,9 +153,7 @@ class PreTokenizedString:
             [span for _, span, _ in aligned],
             type_id,
         )
-        encoding = Encoding()
-        encoding._become(record)
-        return encoding
+        return Encoding._of(record)
 
     def __repr__(self) -> str:
         return f"PreTokenizedString({[split.text.normalized for split in self._splits]!r})"

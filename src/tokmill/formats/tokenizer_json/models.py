@@ -53,6 +53,10 @@ def read_vocab(data: bytes | msgspec.Raw, place: Place) -> dict[str, int]:
             raise
 
 
+def _is_array(data: msgspec.Raw) -> bool:
+    return memoryview(data)[0] == ord("[")
+
+
 def _chunks(array: memoryview, boundary: re.Pattern[bytes], expected: Any) -> Iterator[Any]:
     """Decodes a JSON array a part at a time, so that its strings never exist all at once."""
     start, size, end = 1, _CHUNK_BYTES, len(array) - 1
@@ -60,7 +64,7 @@ def _chunks(array: memoryview, boundary: re.Pattern[bytes], expected: Any) -> It
         comma = boundary.search(array, start + size)
         stop = comma.start() if comma else end
         try:
-            yield msgspec.json.decode(b"[%b]" % array[start:stop], type=expected)
+            yield msgspec.json.decode(b"".join((b"[", array[start:stop], b"]")), type=expected)
         except msgspec.DecodeError:
             if stop == end:
                 raise
@@ -73,7 +77,7 @@ def _chunks(array: memoryview, boundary: re.Pattern[bytes], expected: Any) -> It
 def _read_merges(data: msgspec.Raw, place: Place) -> bytes:
     array = memoryview(data)
     as_lines = _STARTS_WITH_STRING.match(array)
-    if array[:1] == b"[":
+    if _is_array(data):
         try:
             if as_lines:
                 parts = list(map(merges.pack_lines, _chunks(array, _BEFORE_STRING, list[str])))
@@ -106,11 +110,9 @@ def split_merge(line: str, place: Place) -> tuple[str, str] | None:
 
 
 def _read_scores(data: msgspec.Raw, place: Place, exact: bool) -> list[tuple[str, float]]:
-    vocab: list[tuple[str, float]]
-    if exact:
-        vocab = place.decode(data, list[tuple[str, float]])
-        return vocab
     with place.decoding():
+        if exact:
+            return msgspec.json.decode(data, type=list[tuple[str, float]])
         vocab = msgspec.json.Decoder(list[tuple[str, Any]], float_hook=read_score).decode(data)
     if set(map(type, map(itemgetter(1), vocab))) != {float}:
         vocab = place.convert(vocab, list[tuple[str, float]])
@@ -130,7 +132,7 @@ def _spec_class(fields: RawFields, place: Place) -> Any:
         return _SPECS[name]
     if "merges" in fields:
         return models.BPE
-    if "vocab" in fields and memoryview(fields["vocab"])[:1] == b"[":
+    if "vocab" in fields and _is_array(fields["vocab"]):
         return models.Unigram
     if {"continuing_subword_prefix", "max_input_chars_per_word"} <= fields.keys():
         return models.WordPiece

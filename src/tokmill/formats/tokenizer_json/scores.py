@@ -5,6 +5,7 @@ differs from the correct one, and that bit decides ties between splits.
 """
 
 import math
+from decimal import Decimal
 
 _MAX_DIGITS = 2**64 - 1
 _MAX_POWER = 308
@@ -49,15 +50,16 @@ def respell_score(score: float) -> str | None:
     """Digits that read back as `score`, if its shortest form does not and other digits do."""
     if read_score(repr(score)) == score:
         return None
-    sign = "-" if score < 0 else ""
-    numerator, denominator = abs(score).as_integer_ratio()
-    magnitude = math.floor(math.log10(abs(score)))
+    negative, exact, exponent = Decimal(score).as_tuple()
+    assert isinstance(exponent, int)
+    padded = "".join(map(str, exact)) + "0" * 21
     # The nearest digits come first, since readers that round correctly agree on those.
     for step in (0, -1, 1):
-        for decimals in range(max(1, 15 - magnitude), 20 - magnitude):
-            nearest = (2 * numerator * 10**decimals + denominator) // (2 * denominator)
-            digits = str(nearest + step * math.ceil(math.ulp(nearest))).zfill(decimals + 1)
-            text = f"{sign}{digits[:-decimals]}.{digits[-decimals:]}"
+        for length in (*range(17, 21), *range(16, 0, -1)):
+            nearest = int(padded[:length]) + (padded[length] >= "5")
+            digits = nearest + step * math.ceil(math.ulp(nearest))
+            power = exponent + len(exact) - length
+            text = f"{'-' * negative}{digits}e{power}"
             if read_score(text) == score:
                 return text
     return None
