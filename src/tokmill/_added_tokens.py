@@ -10,7 +10,7 @@ from typing import Any
 from msgspec.structs import replace
 
 from tokmill import _options
-from tokmill._arguments import checked, require_text
+from tokmill._arguments import checked, require_text, warn_ignored
 from tokmill._encoder.inputs import as_list
 from tokmill.errors import ArgumentTypeError
 from tokmill.spec import added_tokens as specs
@@ -27,6 +27,9 @@ class AddedToken:
     unless it is `special`. Decoding can skip `special` tokens.
     """
 
+    content: str = ""
+    special: bool = False
+
     def __init__(
         self,
         content: str | None = None,
@@ -37,13 +40,14 @@ class AddedToken:
         special: bool = False,
         **ignored: object,
     ) -> None:
-        # Configuration files of transformers hold extra keys, such as `__type`.
-        _options.warn_of_unknown("AddedToken", [key for key in ignored if key != "__type"])
+        # Configuration files of transformers hold this extra key.
+        ignored.pop("__type", None)
+        warn_ignored("AddedToken", ignored)
         self.content = "" if content is None else require_text(content, "content")
         self.special = checked(special, bool, "special")
-        self._single_word = checked(single_word, bool, "single_word")
-        self._lstrip = checked(lstrip, bool, "lstrip")
-        self._rstrip = checked(rstrip, bool, "rstrip")
+        self._single_word: bool = checked(single_word, bool, "single_word")
+        self._lstrip: bool = checked(lstrip, bool, "lstrip")
+        self._rstrip: bool = checked(rstrip, bool, "rstrip")
         self._normalized = None if normalized is None else checked(normalized, bool, "normalized")
 
     @property

@@ -1,15 +1,18 @@
-"""The half of a Tokenizer that can change: components, added tokens, truncation and padding."""
+"""A Tokenizer's state: components, added tokens and options; their editing and pickling."""
 
 from __future__ import annotations
 
+import copy
 import os
 import threading
 from collections.abc import Iterable
-from typing import Any
+from typing import TYPE_CHECKING, Any
+
+import msgspec
 
 from tokmill import _options
 from tokmill._added_tokens import AddedToken, AddedVocabulary, as_specs, fields_of
-from tokmill._arguments import checked
+from tokmill._arguments import checked, warn_ignored
 from tokmill._component import Component
 from tokmill._decoding import Detokenizer
 from tokmill._encoder.inputs import check_text
@@ -17,11 +20,24 @@ from tokmill._encoder.job import Job, Options
 from tokmill._encoder.snapshot import Engine, Snapshot
 from tokmill.decoders import Decoder
 from tokmill.errors import ConfigError
+from tokmill.formats.snapshot import pack, unpack
 from tokmill.models import Model
 from tokmill.normalizers import Normalizer
 from tokmill.pre_tokenizers import PreTokenizer
 from tokmill.processors import PostProcessor
 from tokmill.spec import added_tokens as specs
+from tokmill.spec.options import Padding, Truncation
+
+if TYPE_CHECKING:
+    from typing_extensions import Self
+
+STAGES = {
+    "normalizer": Normalizer,
+    "pre_tokenizer": PreTokenizer,
+    "post_processor": PostProcessor,
+    "decoder": Decoder,
+}
+_PICKLE_VERSION = 1
 
 # Held to edit a tokenizer or to derive state from it, never to encode. There is one for all
 # tokenizers so that a forked child, which may inherit it locked, can replace it.
@@ -33,6 +49,17 @@ if hasattr(os, "register_at_fork"):
         _LOCK = threading.RLock()
 
     os.register_at_fork(after_in_child=_renew_lock)
+
+
+class _Extras(msgspec.Struct):
+    """What a pickle holds beside the components."""
+
+    added: list[specs.AddedToken]
+    added_ids: dict[str, int]
+    special: list[str]
+    match_special: bool
+    truncation: Truncation | None
+    padding: Padding | None
 
 
 class Editable:
@@ -115,7 +142,7 @@ class Editable:
         **ignored: object,
     ) -> None:
         """Cuts encodings to `max_length` tokens, special tokens included."""
-        _options.warn_of_unknown("enable_truncation", ignored)
+        warn_ignored("enable_truncation", ignored)
         spec = _options.make_truncation(max_length, stride, strategy, direction)
         if spec.stride and 0 <= max_length - self.num_special_tokens_to_add(False) < spec.stride:
             raise ConfigError(
@@ -139,7 +166,7 @@ class Editable:
     ) -> None:
         """Pads encodings to `length`, or else to the longest of their batch."""
         length = ignored.pop("max_length", length)  # Its name in old code.
-        _options.warn_of_unknown("enable_padding", ignored)
+        warn_ignored("enable_padding", ignored)
         self._store(
             padding=_options.make_padding(
                 direction, pad_id, pad_type_id, pad_token, length, pad_to_multiple_of
@@ -183,6 +210,45 @@ class Editable:
         id = _options.as_size(id, "id", 32)
         added = self._added.tokens.get(id)
         return self.model._token_of().get(id) if added is None else self._as_matched(added)
+
+    def __repr__(self) -> str:
+        shown = {name: getattr(self, name) for name in ("model", *STAGES, "truncation", "padding")}
+        parts = [f"{name}={value!r}" for name, value in shown.items() if value is not None]
+        return f"Tokenizer({', '.join(parts)}, added_tokens=<{len(self._added.tokens)} entries>)"
+
+    def __getstate__(self) -> dict[str, Any]:
+        added, stored = self._added, self._stored
+        extras = _Extras(
+            list(added.tokens.values()),
+            dict(added.ids),
+            sorted(added.special),
+            stored.match_special,
+            stored.truncation,
+            stored.padding,
+        )
+        components = {kind: getattr(self, kind) for kind in ("model", *STAGES)}
+        return {"version": _PICKLE_VERSION, "extras": pack(extras), **components}
+
+    def __setstate__(self, state: dict[str, Any]) -> None:
+        _options.check_pickle_version(state, _PICKLE_VERSION, "Tokenizer")
+        extras = unpack(state["extras"], _Extras)
+        Editable.__init__(self, state["model"])
+        tokens = {token.id: token for token in extras.added}
+        self._added = AddedVocabulary(tokens, extras.added_ids, frozenset(extras.special))
+        self._store(
+            match_special=extras.match_special, truncation=extras.truncation, padding=extras.padding
+        )
+        for kind in STAGES:
+            setattr(self, kind, state[kind])
+
+    def __copy__(self) -> Self:
+        return copy.deepcopy(self)
+
+    def __deepcopy__(self, memo: dict[int, Any]) -> Self:
+        twin = memo[id(self)] = object.__new__(type(self))
+        twin.__setstate__(copy.deepcopy(self.__getstate__(), memo))
+        twin._last_engine = self._last_engine
+        return twin
 
     def _as_matched(self, token: specs.AddedToken) -> str:
         normalizer = self.normalizer if token.normalized else None

@@ -3,8 +3,7 @@
 from __future__ import annotations
 
 import operator
-import warnings
-from collections.abc import Callable, Iterable, Mapping
+from collections.abc import Callable, Mapping
 from typing import Any, TypeVar
 
 from tokmill._arguments import require_text
@@ -32,11 +31,6 @@ def as_size(value: Any, name: str, bits: int = 64) -> int:
     if size < 0 or size >> bits:
         raise IdRangeError(f"{name} is {size}; it must be from 0 to 2**{bits} - 1")
     return size
-
-
-def warn_of_unknown(call: str, names: Iterable[str]) -> None:
-    for name in names:
-        warnings.warn(f"{call} ignores the unknown argument {name!r}", stacklevel=3)
 
 
 def check_pickle_version(state: object, version: int, name: str) -> None:

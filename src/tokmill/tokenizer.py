@@ -2,15 +2,12 @@
 
 from __future__ import annotations
 
-import copy
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from typing import TYPE_CHECKING, Any, NamedTuple, TypeVar
 
-import msgspec
-
 from tokmill import _options
-from tokmill._added_tokens import AddedVocabulary
-from tokmill._editable import Editable
+from tokmill._arguments import require_input
+from tokmill._editable import STAGES, Editable
 from tokmill._encoder.batch import encode_items, encode_rows
 from tokmill._encoder.chunking import Chunk, Chunker
 from tokmill._encoder.inputs import as_list, as_source, as_texts, check_iterable, check_text
@@ -19,16 +16,11 @@ from tokmill._files import StrPath, path_name, write_atomic
 from tokmill._kernel import Texts
 from tokmill._loading import loading
 from tokmill._postprocessing.padding import pad, padded_width
-from tokmill.decoders import Decoder
 from tokmill.encoding import Encoding
 from tokmill.errors import ArgumentTypeError
-from tokmill.formats import hub, snapshot, tokenizer_json
+from tokmill.formats import hub, tokenizer_json
 from tokmill.formats import load as files
 from tokmill.models import Model
-from tokmill.normalizers import Normalizer
-from tokmill.pre_tokenizers import PreTokenizer
-from tokmill.processors import PostProcessor
-from tokmill.spec import added_tokens, options
 from tokmill.spec import tokenizer as specs
 
 if TYPE_CHECKING:
@@ -39,13 +31,6 @@ __all__ = ["Chunk", "FlatIds", "Tokenizer", "load"]
 
 _T = TypeVar("_T")
 _Input = str | Sequence[str]
-_STAGES = {
-    "normalizer": Normalizer,
-    "pre_tokenizer": PreTokenizer,
-    "post_processor": PostProcessor,
-    "decoder": Decoder,
-}
-_PICKLE_VERSION = 1
 _new = object.__new__
 
 
@@ -54,17 +39,6 @@ class FlatIds(NamedTuple):
 
     ids: NDArray[np.uint32]
     bounds: NDArray[np.int64]
-
-
-class _Extras(msgspec.Struct):
-    """What a pickle holds beside the components."""
-
-    added: list[added_tokens.AddedToken]
-    added_ids: dict[str, int]
-    special: list[str]
-    match_special: bool
-    truncation: options.Truncation | None
-    padding: options.Padding | None
 
 
 def load(
@@ -271,7 +245,7 @@ class Tokenizer(Editable):
         """
         return Chunker(
             self._whole_text_job(add_special_tokens, encode_special_tokens),
-            check_text(text, "text"),
+            require_input(text, "text"),
             _options.as_size(max_tokens, "max_tokens", 48),
             _options.as_size(overlap, "overlap"),
         ).split()
@@ -336,50 +310,11 @@ class Tokenizer(Editable):
     ) -> list[str]:
         return await _in_thread(self.decode_batch, sequences, skip_special_tokens)
 
-    def __repr__(self) -> str:
-        shown = {name: getattr(self, name) for name in ("model", *_STAGES, "truncation", "padding")}
-        parts = [f"{name}={value!r}" for name, value in shown.items() if value is not None]
-        return f"Tokenizer({', '.join(parts)}, added_tokens=<{len(self._added.tokens)} entries>)"
-
-    def __getstate__(self) -> dict[str, Any]:
-        added, stored = self._added, self._stored
-        extras = _Extras(
-            list(added.tokens.values()),
-            dict(added.ids),
-            sorted(added.special),
-            stored.match_special,
-            stored.truncation,
-            stored.padding,
-        )
-        components = {kind: getattr(self, kind) for kind in ("model", *_STAGES)}
-        return {"version": _PICKLE_VERSION, "extras": snapshot.pack(extras), **components}
-
-    def __setstate__(self, state: dict[str, Any]) -> None:
-        _options.check_pickle_version(state, _PICKLE_VERSION, "Tokenizer")
-        extras = snapshot.unpack(state["extras"], _Extras)
-        Editable.__init__(self, state["model"])
-        tokens = {token.id: token for token in extras.added}
-        self._added = AddedVocabulary(tokens, extras.added_ids, frozenset(extras.special))
-        self._store(
-            match_special=extras.match_special, truncation=extras.truncation, padding=extras.padding
-        )
-        for kind in _STAGES:
-            setattr(self, kind, state[kind])
-
-    def __copy__(self) -> Tokenizer:
-        return copy.deepcopy(self)
-
-    def __deepcopy__(self, memo: dict[int, Any]) -> Tokenizer:
-        twin = memo[id(self)] = _new(type(self))
-        twin.__setstate__(copy.deepcopy(self.__getstate__(), memo))
-        twin._last_engine = self._last_engine
-        return twin
-
     @staticmethod
     def _from_spec(spec: specs.Tokenizer, source: str) -> Tokenizer:
         with loading(spec, source):
             tokenizer = Tokenizer(Model._from_spec(spec.model))
-            for kind, base in _STAGES.items():
+            for kind, base in STAGES.items():
                 if (stage := getattr(spec, kind)) is not None:
                     setattr(tokenizer, kind, base._from_spec(stage))  # type: ignore[attr-defined]
             tokenizer._add(spec.added_tokens)

@@ -5,7 +5,6 @@ from __future__ import annotations
 import re
 from typing import NamedTuple
 
-from tokmill._encoder.inputs import check_unicode
 from tokmill._encoder.job import Job
 from tokmill._kernel import Texts
 from tokmill._postprocessing.layout import ID_BYTES
@@ -32,7 +31,6 @@ class Chunker:
     span can encode differently once it stands alone."""
 
     def __init__(self, job: Job, text: str, max_tokens: int, overlap: int) -> None:
-        check_unicode(text)
         self._plan, self._layout = job.plan, job.layout
         self._text, self._max_tokens, self._overlap = text, max_tokens, overlap
         self._room = (max_tokens - job.layout.inserted) // max(job.layout.copies, 1)

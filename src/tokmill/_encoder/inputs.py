@@ -7,7 +7,7 @@ from collections.abc import Iterable, Mapping
 from typing import Any
 
 from tokmill._kernel import Texts
-from tokmill.errors import ArgumentTypeError, InputError
+from tokmill.errors import ArgumentTypeError
 
 # A text, or the words of one that is already split.
 Source = str | tuple[str, ...]
@@ -19,18 +19,6 @@ def check_text(text: object, name: str) -> str:
         hint = hint if isinstance(text, list | tuple) else ""
         raise ArgumentTypeError(f"{name} must be a str, not {type(text).__name__}{hint}")
     return text
-
-
-def check_unicode(text: str, position: int = 0) -> None:
-    """Refuses a lone surrogate in `text`, which starts at `position` of what the caller gave."""
-    if not text.isascii():
-        try:
-            text.encode()
-        except UnicodeEncodeError as error:
-            raise InputError(
-                f"lone surrogate U+{ord(text[error.start]):04X} at position "
-                f"{position + error.start}; remove or replace it"
-            ) from None
 
 
 def check_iterable(items: object, name: str) -> None:

@@ -114,7 +114,8 @@ class Job:
     ) -> list[Record]:
         """Every field of each source, as the row's first or second `sequence`."""
         texts, split = _flatten(sources)
-        found, edges, spans, indices, _, strings = self.plan.align(texts, keep, self.from_end)
+        from_end = self.from_end and keep >= 0
+        found, edges, spans, indices, _, strings = self.plan.align(texts, keep, from_end)
         ids, bounds, words = found.tolist(), edges.tolist(), indices.tolist()
         if split:
             words, ends, at = [], [0], 0

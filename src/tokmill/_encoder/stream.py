@@ -8,7 +8,6 @@ from collections.abc import Iterable, Iterator
 import numpy as np
 from numpy.typing import NDArray
 
-from tokmill._encoder.inputs import check_unicode
 from tokmill._encoder.job import Job
 from tokmill._kernel import Plan, Texts
 from tokmill.errors import ArgumentTypeError, InputError
@@ -53,6 +52,18 @@ def _encode_parts(plan: Plan, texts: Iterable[str]) -> Iterator[Ids]:
         yield plan.encode_part("".join(pending), first)
 
 
+def _check_unicode(text: str, position: int) -> None:
+    """Refuses a lone surrogate in `text`, which starts at `position` of the stream."""
+    if not text.isascii():
+        try:
+            text.encode()
+        except UnicodeEncodeError as error:
+            raise InputError(
+                f"lone surrogate U+{ord(text[error.start]):04X} at position "
+                f"{position + error.start}; remove or replace it"
+            ) from None
+
+
 def _decode(chunks: Iterable[str | bytes]) -> Iterator[str]:
     """Positions in errors count the stream's items: characters of str, bytes of bytes."""
     position = 0
@@ -75,7 +86,7 @@ def _decode(chunks: Iterable[str | bytes]) -> Iterator[str]:
         if isinstance(chunk, str):
             if chunk:
                 read(b"", final=True)
-                check_unicode(chunk, position)
+                _check_unicode(chunk, position)
                 position += len(chunk)
                 yield chunk
         elif isinstance(chunk, bytes | bytearray | memoryview):
