@@ -142,6 +142,7 @@ class PreTokenizedString:
     def to_encoding(self, type_id: int = 0, word_idx: int | None = None) -> Encoding:
         """The tokens as an Encoding. Word ids are `word_idx` or, without it, number the splits."""
         # Encoding stands above the components, which otherwise never need it.
+        from tokmill.encoding import Encoding
 
         type_id = checked(type_id, Count, "type_id")
         word_idx = checked(word_idx, Count | None, "word_idx")
