@@ -22,8 +22,42 @@ endif()
 
 nanobind_add_module(_kernel NB_STATIC NOMINSIZE NB_SUPPRESS_WARNINGS ${keep_symbols}
   kernel/bindings/decoding.cpp
+  kernel/base/pages.cpp
+  kernel/base/thread_pool.cpp
+  kernel/base/trie.cpp
+  kernel/engine/aligner.cpp
+  kernel/engine/batch.cpp
+  kernel/engine/cache.cpp
+  kernel/engine/cuts.cpp
+  kernel/engine/fast_bpe.cpp
+  kernel/engine/id_encoder.cpp
+  kernel/engine/plan.cpp
+  kernel/engine/source.cpp
+  kernel/engine/tasks.cpp
+  kernel/engine/worker.cpp
+  kernel/models/bpe.cpp
+  kernel/models/model.cpp
+  kernel/models/unigram.cpp
+  kernel/models/vocabulary.cpp
+  kernel/models/word_models.cpp
+  kernel/simd/avx2.cpp
+  kernel/simd/scalar.cpp
+  kernel/stages/added_tokens.cpp
+  kernel/stages/editors.cpp
+  kernel/stages/graphemes.cpp
+  kernel/stages/matcher.cpp
+  kernel/stages/normal_form.cpp
+  kernel/stages/precompiled.cpp
+  kernel/stages/splitters.cpp
+  kernel/stages/stage.cpp
+  kernel/bindings/texts.cpp
+  kernel/bindings/stages.cpp
+  kernel/bindings/models.cpp
+  kernel/bindings/plan.cpp
   kernel/bindings/module.cpp
+  kernel/bindings/rows.cpp
   kernel/decode.cpp
+  kernel/rows.cpp
 )
 target_include_directories(_kernel PRIVATE kernel)
 target_link_libraries(_kernel PRIVATE Threads::Threads)

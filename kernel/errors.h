@@ -2,6 +2,7 @@
 #pragma once
 
 #include <stdexcept>
+#include <string>
 
 namespace tokmill {
 
@@ -14,5 +15,10 @@ struct ConfigError : std::runtime_error {
 struct InputError : std::runtime_error {
   using std::runtime_error::runtime_error;
 };
+
+// Guards the shape of a table that the compiler hands over. Inner loops then trust it.
+inline void require(bool holds, const char* table) {
+  if (!holds) throw ConfigError(std::string("the compiler made a malformed ") + table);
+}
 
 }  // namespace tokmill

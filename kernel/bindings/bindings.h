@@ -11,6 +11,12 @@ namespace nb = nanobind;
 
 // Raises the class of this name from tokmill.errors.
 [[noreturn]] void raise_error(const char* error_class, const std::string& message);
+
+void bind_texts(nb::module_& module);
+void bind_stages(nb::module_& module);
+void bind_models(nb::module_& module);
+void bind_plan(nb::module_& module);
 void bind_decoding(nb::module_& module);
+void bind_rows(nb::module_& module);
 
 }  // namespace tokmill::bindings

@@ -28,7 +28,14 @@ void raise_error(const char* error_class, const std::string& message) {
 NB_MODULE(_kernel, module) {
   module.doc() = "The per-byte and per-token loops of tokmill. Private.";
   nb::register_exception_translator(translate_error);
+  // Caches keep compiled objects until the process ends.
+  nb::set_leak_warnings(false);
+  bind_texts(module);
+  bind_stages(module);
+  bind_models(module);
+  bind_plan(module);
   bind_decoding(module);
+  bind_rows(module);
 }
 
 }  // namespace tokmill::bindings

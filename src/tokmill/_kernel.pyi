@@ -7,6 +7,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 _Span = tuple[int, int]
+_Runs = tuple[list[int], list[int]]  # Where each run of code points starts, and its value.
 _Ids = NDArray[np.uint32]
 _Bounds = NDArray[np.int64]
 
@@ -14,7 +15,61 @@ class Matcher:
     def find(self, text: str) -> list[_Span]:
         """Successive matches, empty ones included. None in an empty text."""
 
+class Automaton(Matcher):
+    def __init__(
+        self, classes: _Runs, class_count: int, backward: list[int], forward: list[int], /
+    ) -> None: ...
+
+class PythonMatcher(Matcher):
+    def __init__(self, find: Callable[[bytes], list[_Span]], /) -> None: ...
+
 class Stage: ...
+
+class CharMap(Stage):
+    def __init__(self, choices: _Runs, images: list[tuple[str, str | None]], /) -> None: ...
+
+class ByteMap(Stage):
+    def __init__(self, alphabet: list[str], /) -> None: ...
+
+class Replace(Stage):
+    def __init__(self, matcher: Matcher, content: str, /) -> None: ...
+
+class Prefix(Stage):
+    def __init__(self, text: str, unless_present: bool, first_only: bool, /) -> None: ...
+
+class Strip(Stage):
+    def __init__(self, spaces: _Runs, left: bool, right: bool, /) -> None: ...
+
+class NormalForm(Stage):
+    def __init__(
+        self,
+        decompositions: dict[int, str],
+        combining_classes: dict[int, int],
+        compositions: dict[tuple[int, int], int],
+        /,
+    ) -> None: ...
+
+class Precompiled(Stage):
+    def __init__(self, table: bytes, grapheme_kinds: _Runs, /) -> None: ...
+    def rules(self) -> list[tuple[str, str]] | None: ...
+
+class PatternSplitter(Stage):
+    def __init__(self, matcher: Matcher, behavior: int, invert: bool, /) -> None: ...
+
+class ScriptSplitter(Stage):
+    def __init__(self, scripts: _Runs, /) -> None: ...
+
+class LengthSplitter(Stage):
+    def __init__(self, length: int, /) -> None: ...
+
+class AddedTokens(Stage):
+    def __init__(
+        self,
+        tokens: list[tuple[str, int | None, bool, bool, bool]],
+        word_chars: _Runs,
+        spaces: _Runs,
+        /,
+    ) -> None: ...
 
 def run_stages(
     stages: Sequence[Stage], text: str, spans: Sequence[_Span] | None = None, origin: int = 0
@@ -27,6 +82,62 @@ class Model:
     def tokenize(self, word: str) -> list[tuple[int, _Span, bool]]:
         """(id, UTF-8 offsets, whether the token's string is that part of the word itself)."""
 
+    @property
+    def samples(self) -> bool: ...
+
+class Bpe(Model):
+    def __init__(
+        self,
+        vocab: dict[str, int],
+        merges: bytes,
+        dropout: float,
+        unknown: str | None,
+        prefix: str,
+        suffix: str,
+        fuse_unknown: bool,
+        byte_fallback: bool,
+        ignore_merges: bool,
+        /,
+    ) -> None: ...
+    @property
+    def is_literal(self) -> bool: ...
+    @property
+    def isolates_unknown(self) -> bool: ...
+    def joined_pairs(self) -> set[tuple[int, int]]: ...
+
+class WordLevel(Model):
+    def __init__(self, vocab: dict[str, int], unknown: str, /) -> None: ...
+
+class WordPiece(Model):
+    def __init__(
+        self, vocab: dict[str, int], unknown: str, prefix: str, max_chars: int, /
+    ) -> None: ...
+
+class Unigram(Model):
+    def __init__(
+        self,
+        pieces: list[tuple[str, float]],
+        unknown_id: int | None,
+        byte_fallback: bool,
+        alpha: float,
+        nbest_size: int,
+        /,
+    ) -> None: ...
+
+class Cuts:
+    def __init__(
+        self,
+        classes: _Runs,
+        class_count: int,
+        allowed: bytes,
+        ascii_left: bytes,
+        ascii_right: bytes,
+        continued: int,
+        inside_words: bool,
+        /,
+    ) -> None: ...
+    def between(self, left: int, right: int, /) -> bool: ...
+
 class Texts:
     """A batch of texts that the kernel reads in place."""
 
@@ -35,6 +146,7 @@ class Texts:
     def from_utf8(data: Any, starts: _Bounds, ends: _Bounds) -> Texts:
         """Text i is data[starts[i]:ends[i]] of any contiguous buffer. Validated as it is read."""
     def __len__(self) -> int: ...
+    def __getitem__(self, index: int) -> str: ...
 
 class Plan:
     """Added tokens, normalizer, pre-tokenizer and model, ready to run. Safe to share by threads.
@@ -43,6 +155,17 @@ class Plan:
     more of the text than they cover.
     """
 
+    def __init__(
+        self,
+        raw_tokens: list[AddedTokens],
+        stages: list[Stage],
+        model: Model,
+        id_cuts: Cuts | None,
+        word_cuts: Cuts | None,
+        fast: bool,
+        added_contents: dict[int, str],
+        margin_chars: _Runs,
+    ) -> None: ...
     def encode(self, text: str, keep: int = -1, from_end: bool = False) -> bytes: ...
     def encode_each(self, texts: Texts, keep: int = -1, from_end: bool = False) -> list[bytes]: ...
     def encode_flat(
@@ -86,3 +209,18 @@ class DecodeTable:
         repair: bool,
         describe_page: Callable[[int, int, int], tuple[list[bytes], list[int]]],
     ) -> bytes: ...
+
+# Run i is `lengths[i]` cells of a flattened array, from `at[i]` (in a source, `starts[i]`) on.
+def fill_runs(out: _Bounds, at: _Bounds, lengths: _Bounds, value: int) -> None: ...
+def copy_runs(
+    out: _Bounds, at: _Bounds, lengths: _Bounds, source: _Ids, starts: _Bounds
+) -> None: ...
+def trim_runs(
+    offsets: _Bounds,
+    at: _Bounds,
+    lengths: _Bounds,
+    margins: _Ids,
+    starts: _Bounds,
+    add_prefix_space: bool,
+    leads: bool,
+) -> None: ...

@@ -1,0 +1,147 @@
+#include "base/thread_pool.h"
+
+#include <pthread.h>
+
+#include <algorithm>
+#include <atomic>
+#include <chrono>
+#include <condition_variable>
+#include <mutex>
+#include <system_error>
+#include <thread>
+
+namespace tokmill {
+namespace {
+
+class Job {
+ public:
+  Job(size_t task_count, const std::function<void(size_t, size_t)>& work)
+      : task_count_(task_count), work_(work) {}
+
+  // Tasks are taken in order, so all below a failed one have begun and will report theirs too.
+  void run(size_t thread, const Poll& poll) noexcept {
+    for (size_t task; (task = next_task_++) < task_count_;) {
+      try {
+        work_(task, thread);
+        if (poll) poll();
+      } catch (...) {
+        next_task_ = task_count_;
+        const std::lock_guard lock(mutex_);
+        if (!error_ || task < failed_task_) error_ = std::current_exception(), failed_task_ = task;
+      }
+    }
+  }
+
+  void rethrow() const {
+    if (error_) std::rethrow_exception(error_);
+  }
+
+ private:
+  const size_t task_count_;
+  const std::function<void(size_t, size_t)>& work_;
+  std::atomic<size_t> next_task_ = 0;
+  std::mutex mutex_;
+  std::exception_ptr error_;
+  size_t failed_task_ = 0;
+};
+
+// Jobs come in quick succession, and waking a thread costs as much as a small one.
+template <class Condition>
+void spin_briefly(Condition&& holds) {
+  const auto deadline = std::chrono::steady_clock::now() + std::chrono::microseconds(150);
+  while (!holds() && std::chrono::steady_clock::now() < deadline) std::this_thread::yield();
+}
+
+// Never destroyed: its threads are detached, and may be asleep in it when the process ends.
+class Pool {
+ public:
+  // Runs the job with help, unless another caller has the pool.
+  void run(Job& job, size_t threads, const Poll& poll) {
+    if (taken_.exchange(true)) return job.run(0, poll);
+    {
+      const std::lock_guard lock(mutex_);
+      start_threads(threads);
+      job_ = &job;
+      wanted_ = threads;
+      ++generation_;
+    }
+    posted_.notify_all();
+    job.run(0, poll);
+    spin_briefly([this] { return helping_ == 0; });
+    {
+      std::unique_lock lock(mutex_);
+      job_ = nullptr;
+      finished_.wait(lock, [this] { return helping_ == 0; });
+    }
+    taken_ = false;
+  }
+
+ private:
+  void start_threads(size_t threads) noexcept {
+    try {
+      for (; started_ < threads; ++started_) std::thread(&Pool::help, this, started_).detach();
+    } catch (const std::exception&) {
+      // The system allows no more threads. Those that exist do the work.
+    }
+  }
+
+  void help(size_t thread) {
+    for (uint64_t seen = 0;;) {
+      std::unique_lock lock(mutex_);
+      posted_.wait(lock, [&] { return generation_ != seen; });
+      seen = generation_;
+      Job* const job = job_;
+      if (!job || thread >= wanted_) continue;
+      ++helping_;
+      lock.unlock();
+      job->run(thread, {});
+      lock.lock();
+      if (--helping_ == 0) finished_.notify_one();
+      lock.unlock();
+      spin_briefly([&] { return generation_ != seen; });
+    }
+  }
+
+  std::atomic<bool> taken_ = false;
+  std::mutex mutex_;
+  std::condition_variable posted_, finished_;
+  Job* job_ = nullptr;
+  size_t started_ = 1, wanted_ = 0;
+  std::atomic<uint64_t> generation_ = 0;
+  std::atomic<size_t> helping_ = 0;
+};
+
+std::atomic<size_t> chosen_thread_count = 1;
+std::atomic<Pool*> current_pool = nullptr;
+
+// A child process has none of the threads, and the locks in any state. It abandons the pool.
+[[maybe_unused]] const int fork_handler =
+    pthread_atfork(nullptr, nullptr, [] { current_pool = nullptr; });
+
+Pool& pool() {
+  Pool* existing = current_pool;
+  if (existing) return *existing;
+  auto fresh = std::make_unique<Pool>();
+  return current_pool.compare_exchange_strong(existing, fresh.get()) ? *fresh.release() : *existing;
+}
+
+}  // namespace
+
+void set_thread_count(size_t count) {
+  chosen_thread_count = std::clamp<size_t>(count, 1, kMostThreads);
+}
+
+size_t thread_count() { return chosen_thread_count; }
+
+void parallel_for(size_t task_count, size_t threads,
+                  const std::function<void(size_t, size_t)>& work, const Poll& poll) {
+  Job job(task_count, work);
+  if (std::min(threads, task_count) > 1) {
+    pool().run(job, std::min(threads, task_count), poll);
+  } else {
+    job.run(0, poll);
+  }
+  job.rethrow();
+}
+
+}  // namespace tokmill

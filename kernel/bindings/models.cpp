@@ -1,0 +1,126 @@
+#include <nanobind/stl/optional.h>
+#include <nanobind/stl/set.h>
+#include <nanobind/stl/string.h>
+#include <nanobind/stl/tuple.h>
+
+#include <set>
+
+#include "bindings/convert.h"
+#include "bindings/texts.h"
+#include "models/bpe.h"
+#include "models/unigram.h"
+#include "models/word_models.h"
+#include "stages/stage.h"
+
+namespace tokmill::bindings {
+namespace {
+
+// Collects tokens without PyUnicode_AsUTF8, which would leave a copy in every string.
+class VocabularyBuilder {
+ public:
+  void add(nb::handle token, uint32_t id) {
+    const Source source = source_of(token);
+    try {
+      text_ += source.read(0, source.size, storage_);
+    } catch (const InputError& error) {
+      throw ConfigError("model.vocab, at id " + std::to_string(id) + ": " + error.what());
+    }
+    ends_.emplace_back(text_.size(), id);
+  }
+
+  Vocabulary build() const {
+    std::vector<Trie::Entry> entries;
+    entries.reserve(ends_.size());
+    size_t begin = 0;
+    for (const auto& [end, id] : ends_) {
+      entries.emplace_back(std::string_view(text_).substr(begin, end - begin), id);
+      begin = end;
+    }
+    return Vocabulary(entries);
+  }
+
+ private:
+  Buffer<char> storage_;
+  std::string text_;
+  std::vector<std::pair<size_t, uint32_t>> ends_;
+};
+
+Vocabulary to_vocabulary(const nb::dict& ids) {
+  VocabularyBuilder builder;
+  for (const auto& [token, id] : ids) builder.add(token, nb::cast<uint32_t>(id));
+  return builder.build();
+}
+
+auto tokenize(const Model& model, nb::handle word) {
+  Buffer<char> storage;
+  const Source source = source_of(word);
+  const std::string_view text = source.read(0, source.size, storage);
+  check_split_size(text.size());
+  ModelScratch scratch;
+  if (model.samples()) scratch.random.seed(std::random_device()());
+  Buffer<Token> tokens;
+  if (!text.empty() || dynamic_cast<const WordLevel*>(&model))
+    model.tokenize(text, scratch, tokens);
+  std::vector<std::tuple<uint32_t, std::pair<uint32_t, uint32_t>, bool>> rows;
+  for (const Token& token : tokens)
+    rows.push_back({token.id, {token.begin, token.end}, token.spelled});
+  return rows;
+}
+
+std::set<std::pair<uint32_t, uint32_t>> joined_pairs(const Bpe& bpe) {
+  std::set<std::pair<uint32_t, uint32_t>> pairs;
+  bpe.for_each_merge([&](std::string_view left, std::string_view right) {
+    if (left.empty() || right.empty()) return;
+    pairs.emplace(utf8::peek_back(left.data() + left.size()), utf8::peek(right.data()));
+  });
+  return pairs;
+}
+
+}  // namespace
+
+void bind_models(nb::module_& module) {
+  nb::class_<Model>(module, "Model")
+      .def("tokenize", tokenize)
+      .def_prop_ro("samples", &Model::samples);
+  nb::class_<Bpe, Model>(module, "Bpe")
+      .def(
+          "__init__",
+          [](Bpe* self, const nb::dict& vocab, const nb::bytes& merges, double dropout,
+             std::optional<std::string> unknown, std::string prefix, std::string suffix,
+             bool fuse_unknown, bool byte_fallback, bool ignore_merges) {
+            new (self) Bpe(to_vocabulary(vocab), to_view(merges),
+                           {dropout, std::move(unknown), std::move(prefix), std::move(suffix),
+                            fuse_unknown, byte_fallback, ignore_merges});
+          },
+          nb::arg(), nb::arg(), nb::arg(), nb::arg().none(), nb::arg(), nb::arg(), nb::arg(),
+          nb::arg(), nb::arg())
+      .def_prop_ro("is_literal", &Bpe::is_literal)
+      .def_prop_ro("isolates_unknown", &Bpe::isolates_unknown)
+      .def("joined_pairs", joined_pairs);
+  nb::class_<WordLevel, Model>(module, "WordLevel")
+      .def("__init__", [](WordLevel* self, const nb::dict& vocab, std::string unknown) {
+        new (self) WordLevel(to_vocabulary(vocab), std::move(unknown));
+      });
+  nb::class_<WordPiece, Model>(module, "WordPiece")
+      .def("__init__", [](WordPiece* self, const nb::dict& vocab, std::string unknown,
+                          const std::string& prefix, size_t max_chars) {
+        new (self) WordPiece(to_vocabulary(vocab), std::move(unknown), prefix, max_chars);
+      });
+  nb::class_<Unigram, Model>(module, "Unigram")
+      .def(
+          "__init__",
+          [](Unigram* self, const nb::list& pieces, std::optional<uint32_t> unknown_id,
+             bool byte_fallback, double alpha, size_t nbest_size) {
+            VocabularyBuilder builder;
+            std::vector<double> scores;
+            for (nb::handle piece : pieces) {
+              builder.add(piece[0], static_cast<uint32_t>(scores.size()));
+              scores.push_back(nb::cast<double>(piece[1]));
+            }
+            new (self) Unigram(builder.build(), std::move(scores),
+                               {unknown_id, byte_fallback, alpha, nbest_size});
+          },
+          nb::arg(), nb::arg().none(), nb::arg(), nb::arg(), nb::arg());
+}
+
+}  // namespace tokmill::bindings

@@ -1,0 +1,178 @@
+#include <nanobind/stl/shared_ptr.h>
+#include <nanobind/stl/string.h>
+#include <nanobind/stl/string_view.h>
+#include <nanobind/stl/unordered_map.h>
+
+#include <chrono>
+
+#include "bindings/convert.h"
+#include "bindings/texts.h"
+#include "engine/batch.h"
+
+namespace tokmill::bindings {
+namespace {
+
+using namespace nb::literals;
+
+// Below this, giving up the GIL and dividing the work would cost more than they gain.
+constexpr size_t kShortText = 2048;
+
+Keep to_keep(int64_t count, bool from_end) {
+  return count < 0 ? Keep{} : Keep{static_cast<size_t>(count), from_end};
+}
+
+nb::bytes pack(const uint32_t* ids, size_t count) { return nb::bytes(ids, count * sizeof *ids); }
+
+struct Encoded {
+  Ids ids;
+  Bounds bounds;
+
+  Encoded(const Plan& plan, std::span<const Source> texts, const BatchOptions& options) {
+    const nb::gil_scoped_release unlocked;
+    encode_batch(plan, texts, options, poll_signals(), ids, bounds);
+  }
+};
+
+nb::bytes encode(const Plan& plan, nb::handle text, int64_t keep, bool from_end) {
+  const Source source = source_of(text);
+  if (source.size > kShortText) {
+    const Encoded encoded(plan, {&source, 1}, {.keep = to_keep(keep, from_end)});
+    return pack(encoded.ids.data(), encoded.ids.size());
+  }
+  const Lease worker(plan, 0);
+  IdEncoder(plan, *worker, worker->ids).encode_text(source, to_keep(keep, from_end));
+  return pack(worker->ids.data(), worker->ids.size());
+}
+
+nb::list encode_each(const Plan& plan, const Texts& texts, int64_t keep, bool from_end) {
+  const auto [ids, bounds] = Encoded(plan, texts.sources, {.keep = to_keep(keep, from_end)});
+  nb::list rows;
+  for (size_t i = 0; i < texts.sources.size(); ++i) {
+    rows.append(pack(ids.data() + bounds[i], bounds[i + 1] - bounds[i]));
+  }
+  return rows;
+}
+
+nb::tuple encode_flat(const Plan& plan, const Texts& texts, const std::vector<uint32_t>& prefix,
+                      const std::vector<uint32_t>& suffix, int64_t keep, bool from_end) {
+  auto [ids, bounds] = Encoded(plan, texts.sources, {prefix, suffix, to_keep(keep, from_end)});
+  return nb::make_tuple(to_array<uint32_t>(std::move(ids)), to_array<int64_t>(std::move(bounds)));
+}
+
+nb::object encode_part(const Plan& plan, nb::handle text, bool first) {
+  const Source source = source_of(text);
+  return to_array<uint32_t>(Encoded(plan, {&source, 1}, {.starts_text = first}).ids);
+}
+
+nb::object count(const Plan& plan, const Texts& texts) {
+  Bounds counts = Encoded(plan, texts.sources, {.count_only = true}).bounds;
+  for (size_t i = 0; i < texts.sources.size(); ++i) counts[i] = counts[i + 1] - counts[i];
+  counts.resize(texts.sources.size());
+  return to_array<int64_t>(std::move(counts));
+}
+
+nb::tuple align(const Plan& plan, const Texts& texts, int64_t keep, bool from_end,
+                bool with_margins) {
+  Alignment alignment;
+  Bounds bounds;
+  Buffer<Margins> margins;
+  {
+    const nb::gil_scoped_release unlocked;
+    align_batch(plan, texts.sources, to_keep(keep, from_end), poll_signals(), alignment, bounds);
+    if (with_margins) margins = find_margins(plan, alignment);
+  }
+  nb::dict strings;
+  for (const auto& [row, text] : alignment.strings) strings[nb::int_(row)] = to_str(text);
+  return nb::make_tuple(to_array<uint32_t>(std::move(alignment.ids)),
+                        to_array<int64_t>(std::move(bounds)),
+                        to_array<uint32_t>(std::move(alignment.offsets)),
+                        to_array<uint32_t>(std::move(alignment.words)),
+                        to_array<uint32_t>(std::move(margins)), strings);
+}
+
+size_t last_cut(const Plan& plan, nb::handle text, size_t start) {
+  const Source source = source_of(text);
+  return plan.last_cut(plan.id_cuts.get(), source, start + 1, source.size, 0);
+}
+
+// Making an int costs more than encoding a token, so those of usual ids are made once and kept.
+nb::object unpack_ids(const nb::bytes& packed) {
+  constexpr size_t kSharedInts = 1 << 18;
+  static PyObject** const shared =
+      static_cast<PyObject**>(std::calloc(kSharedInts, sizeof(PyObject*)));
+  const size_t count = packed.size() / sizeof(uint32_t);
+  nb::object list = nb::steal(PyList_New(count));
+  if (!list) throw nb::python_error();
+  for (size_t i = 0; i < count; ++i) {
+    const auto id = load<uint32_t>(packed.c_str() + i * sizeof(uint32_t));
+    const bool is_shared = shared && id < kSharedInts;
+    PyObject* const number = is_shared && shared[id] ? shared[id] : PyLong_FromUnsignedLong(id);
+    if (!number) throw nb::python_error();
+    if (is_shared) Py_INCREF(shared[id] = number);
+    PyList_SET_ITEM(list.ptr(), i, number);
+  }
+  return list;
+}
+
+void make_cuts(Cuts* self, RunLists classes, size_t class_count, const nb::bytes& allowed,
+               const nb::bytes& left, const nb::bytes& right, size_t continued, bool inside_words) {
+  simd::AsciiCuts ascii;
+  require(left.size() == sizeof ascii.left && right.size() == sizeof ascii.right,
+          "ASCII cut table");
+  std::memcpy(ascii.left, left.data(), sizeof ascii.left);
+  std::memcpy(ascii.right, right.data(), sizeof ascii.right);
+  new (self)
+      Cuts(to_runs(std::move(classes)), class_count,
+           {allowed.c_str(), allowed.c_str() + allowed.size()}, ascii, continued, inside_words);
+}
+
+void make_plan(Plan* self, std::vector<std::shared_ptr<const AddedTokens>> raw_tokens,
+               Stages stages, std::shared_ptr<const Model> model,
+               std::shared_ptr<const Cuts> id_cuts, std::shared_ptr<const Cuts> word_cuts,
+               bool fast, std::unordered_map<uint32_t, std::string> added_contents,
+               RunLists margin_chars) {
+  new (self) Plan({std::move(raw_tokens), std::move(stages), std::move(model), std::move(id_cuts),
+                   std::move(word_cuts), fast, std::move(added_contents),
+                   to_runs(std::move(margin_chars))});
+}
+
+}  // namespace
+
+Poll poll_signals() {
+  using Clock = std::chrono::steady_clock;
+  return [last = Clock::now()]() mutable {
+    if (Clock::now() - last < std::chrono::milliseconds(50)) return;
+    const nb::gil_scoped_acquire gil;
+    if (PyErr_CheckSignals() < 0) throw nb::python_error();
+    last = Clock::now();
+  };
+}
+
+void bind_plan(nb::module_& module) {
+  nb::class_<Cuts>(module, "Cuts")
+      .def("__init__", make_cuts)
+      .def("between", [](const Cuts& cuts, uint32_t left, uint32_t right) {
+        return std::max(left, right) < utf8::kCodePoints && cuts.between(left, right);
+      });
+  nb::class_<Plan>(module, "Plan")
+      .def("__init__", make_plan, "raw_tokens"_a, "stages"_a, "model"_a, "id_cuts"_a.none(),
+           "word_cuts"_a.none(), "fast"_a, "added_contents"_a, "margin_chars"_a)
+      .def("encode", encode, "text"_a.none(), "keep"_a = -1, "from_end"_a = false)
+      .def("encode_each", encode_each, "texts"_a, "keep"_a = -1, "from_end"_a = false)
+      .def("encode_flat", encode_flat, "texts"_a, "prefix"_a = nb::tuple(),
+           "suffix"_a = nb::tuple(), "keep"_a = -1, "from_end"_a = false)
+      .def("encode_part", encode_part, "text"_a, "first"_a)
+      .def("count", count, "texts"_a)
+      .def("align", align, "texts"_a, "keep"_a = -1, "from_end"_a = false, "margins"_a = false)
+      .def("last_cut", last_cut, "text"_a, "start"_a = 0);
+  module.def("unpack_ids", unpack_ids);
+  module.def("set_threads", set_thread_count);
+  module.def("back_end", [] { return simd::back_end().name; });
+  module.def("set_back_end", [](const std::string& name) {
+    if (simd::choose_back_end(name)) return;
+    throw ConfigError("this processor has no back end " + quote(name) +
+                      "; \"scalar\" runs anywhere");
+  });
+}
+
+}  // namespace tokmill::bindings

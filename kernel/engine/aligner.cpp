@@ -1,0 +1,207 @@
+#include "engine/aligner.h"
+
+namespace tokmill {
+namespace {
+
+constexpr size_t kSegment = 32 << 10;
+
+// In the cache a piece is a header, then two values a token: its id, and three small numbers.
+constexpr int kFieldBits = 10;
+constexpr uint32_t kFieldMask = (1 << kFieldBits) - 1;
+
+uint32_t pack(uint32_t a, uint32_t b, uint32_t c) {
+  return a | b << kFieldBits | c << 2 * kFieldBits;
+}
+
+std::array<uint32_t, 3> unpack(uint32_t packed) {
+  return {packed & kFieldMask, packed >> kFieldBits & kFieldMask, packed >> 2 * kFieldBits};
+}
+
+// Byte fallback with affixes can give a token offsets past the end of its word. The reference then
+// reads them as byte offsets in the original text.
+Range misread_offsets(const Buffer<Range>& original, Range bytes) {
+  if (bytes.begin >= original.size()) return bytes;
+  const uint32_t begin = original[bytes.begin].begin;
+  if (bytes.end < original.size()) return {begin, original[bytes.end].begin};
+  return {begin, bytes.end == original.size() ? original[bytes.end - 1].end : begin + 2};
+}
+
+}  // namespace
+
+void Alignment::append(const Alignment& more) {
+  for (const auto& [row, text] : more.strings) strings.emplace_back(size() + row, text);
+  ids.append(more.ids.from(0));
+  offsets.append(more.offsets.from(0));
+  words.append(more.words.from(0));
+}
+
+void Alignment::erase(size_t first, size_t count) {
+  ids.erase(first, count);
+  offsets.erase(first, count);
+  words.erase(first, count);
+  const auto from_row = [this](size_t row) {
+    return std::ranges::lower_bound(strings, row, {},
+                                    [](const auto& entry) { return entry.first; });
+  };
+  auto later = strings.erase(from_row(first), from_row(first + count));
+  for (; later != strings.end(); ++later) later->first -= count;
+}
+
+Buffer<Margins> find_margins(const Plan& plan, const Alignment& alignment) {
+  Buffer<Margins> margins;
+  margins.room(alignment.size());
+  for (const uint32_t id : alignment.ids) margins.push(plan.margins_of(id));
+  for (const auto& [row, text] : alignment.strings) margins[row] = plan.margins_of(text);
+  return margins;
+}
+
+void Aligner::align_text(const Source& source, Keep keep) {
+  if (source.size > UINT32_MAX) {
+    throw InputError("offsets stop at 4,294,967,295 characters; encode the text in parts");
+  }
+  const size_t first = out_.size();
+  const auto count = [&] { return out_.size() - first; };
+  const Cuts* const cuts = plan_.word_cuts.get();
+  bool done = false;
+  if (cuts && keep.from_end && !plan_.may_drift) {
+    for (size_t reach = keep.reach(); !done; reach *= 2) {
+      const size_t begin =
+          plan_.last_cut(cuts, source, 0, source.size - std::min(source.size, reach), 0);
+      out_.erase(first, count());
+      align_from(source, begin, SIZE_MAX);
+      done = begin == 0 || count() >= keep.count;
+    }
+  } else if (cuts) {
+    done = align_from(source, 0, keep.from_end ? SIZE_MAX : keep.count);
+  }
+  if (!done) {
+    out_.erase(first, count());
+    align_whole(source);
+  }
+  if (count() > keep.count)
+    out_.erase(first + (keep.from_end ? 0 : keep.count), count() - keep.count);
+}
+
+void Aligner::align_whole(const Source& source) {
+  const Segment whole(source, 0, source.size, true, worker_);
+  if (whole.text.empty()) return;
+  next_word_ = 0;
+  run_stages(plan_.stages, 0, plan_.stages.size(), align_with_itself(whole.text, 0, worker_.spans),
+             0, worker_.stages.data(), *this);
+}
+
+bool Aligner::align_from(const Source& source, size_t begin, size_t wanted) {
+  const size_t first = out_.size();
+  position_ = static_cast<uint32_t>(source.chars_before(begin));
+  next_word_ = begin > 0;
+  for (StageScratch& stage : worker_.stages) stage.drifted = false;
+  for (size_t at = begin; at < source.size && out_.size() - first < wanted;) {
+    const size_t step = std::min(Keep{wanted - (out_.size() - first)}.reach(), kSegment);
+    const size_t end =
+        plan_.next_cut(plan_.word_cuts.get(), source, at + step, source.size, source.size);
+    align_segment({source, at, end, at == 0, worker_});
+    if (std::ranges::any_of(worker_.stages, &StageScratch::drifted)) return false;
+    at = end;
+  }
+  return true;
+}
+
+void Aligner::align_segment(const Segment& segment) {
+  // Added tokens that strip whitespace can overlap, so the next text may start before this point.
+  const char* reached = segment.text.data();
+  const auto move_to = [&](std::string_view text) {
+    const char* const start = text.data();
+    position_ += start >= reached ? utf8::count_chars({reached, start})
+                                  : -utf8::count_chars({start, reached});
+    reached = start + text.size();
+  };
+  const auto on_split = [&](std::string_view text, Start start) {
+    move_to(text);
+    for_each_piece(*plan_.word_cuts, text, start,
+                   [this](std::string_view piece, Start at) { align_piece(piece, at); });
+  };
+  const auto on_token = [&](std::string_view text, uint32_t id) {
+    move_to(text);
+    const uint32_t begin = position_;
+    position_ += static_cast<uint32_t>(utf8::count_chars(text));
+    add_token(text, id, {begin, position_});
+  };
+  for_each_raw_split(plan_, worker_, segment, on_split, on_token);
+}
+
+void Aligner::align_piece(std::string_view piece, Start start) {
+  Cache& cache = worker_.cache;
+  cache.make_room();
+  const Cache::Role role = role_at(plan_, Cache::kAligned, start);
+  const Cache::Place place = piece.size() <= Cache::kInlineText
+                                 ? cache.table().place_padded(piece.data(), piece.size())
+                                 : cache.place(piece);
+  const Cache::Slot* const slot = cache.find(place, piece, role);
+  if (!slot) return align_new_piece(place, piece, start, role);
+
+  const std::span<const uint32_t> values = cache.spilled(*slot);
+  const auto [chars, words, begins_with_word] = unpack(values[0]);
+  next_word_ -= begins_with_word && continues_word(start);
+  for (size_t i = 1; i < values.size(); i += 2) {
+    const auto [begin, end, word] = unpack(values[i + 1]);
+    out_.push(values[i], {position_ + begin, position_ + end}, next_word_ + word);
+  }
+  position_ += chars;
+  next_word_ += words;
+}
+
+void Aligner::align_new_piece(const Cache::Place& place, std::string_view piece, Start start,
+                              Cache::Role role) {
+  const size_t first = out_.size(), string_count = out_.strings.size();
+  const uint32_t origin = position_, words_before = next_word_;
+  begins_with_word_ = false;
+  next_word_ = 0;
+  const Split split = align_with_itself(piece, origin, worker_.spans);
+  run_piece(plan_, worker_, plan_.word_cuts.get(), split, start, plan_.stages.size(), *this);
+  const uint32_t words = next_word_;
+  const uint32_t first_word = words_before - (begins_with_word_ && continues_word(start));
+  position_ = split.extent.end;
+  next_word_ = first_word + words;
+
+  if (piece.size() <= Cache::kLongestText && words <= kFieldMask &&
+      out_.strings.size() == string_count &&
+      std::ranges::none_of(worker_.stages, &StageScratch::drifted)) {
+    Ids& values = worker_.ids;
+    values.clear();
+    values.push(pack(position_ - origin, words, begins_with_word_));
+    for (size_t i = first; i < out_.size(); ++i) {
+      values.push(out_.ids[i]);
+      values.push(
+          pack(out_.offsets[i].begin - origin, out_.offsets[i].end - origin, out_.words[i]));
+    }
+    worker_.cache.store(place, piece, role, values.from(0));
+  }
+  for (size_t i = first; i < out_.size(); ++i) out_.words[i] += first_word;
+}
+
+void Aligner::word(const Split& word) {
+  begins_with_word_ |= next_word_ == 0;
+  worker_.tokens.clear();
+  plan_.model->tokenize(word.text, worker_.model, worker_.tokens);
+  for (const auto& [id, begin, end, spelled] : worker_.tokens) {
+    if (spelled) {
+      out_.strings.emplace_back(out_.size(), word.text.substr(begin, end - begin));
+    } else if (const auto shadowed = plan_.shadowed.find(id); shadowed != plan_.shadowed.end()) {
+      out_.strings.emplace_back(out_.size(), shadowed->second);
+    }
+    out_.push(id,
+              end <= word.text.size() ? word.source_of({begin, end})
+                                      : misread_offsets(worker_.spans, {begin, end}),
+              next_word_);
+  }
+  ++next_word_;
+}
+
+void Aligner::add_token(std::string_view text, uint32_t id, Range offsets) {
+  if (plan_.added_contents.at(id) != text || plan_.shadowed.contains(id)) {
+    out_.strings.emplace_back(out_.size(), text);
+  }
+  out_.push(id, offsets, next_word_++);
+}
+
+}  // namespace tokmill

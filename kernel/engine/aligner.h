@@ -1,0 +1,60 @@
+// From text to ids with their offsets and word numbers.
+#pragma once
+
+#include "engine/id_encoder.h"
+
+namespace tokmill {
+
+// Columns with a row for each token.
+struct Alignment {
+  Ids ids;
+  Buffer<Range> offsets;
+  Buffer<uint32_t> words;
+  // By row, in order: the strings that differ from that of the token's id.
+  std::vector<std::pair<size_t, std::string>> strings;
+
+  size_t size() const { return ids.size(); }
+  void push(uint32_t id, Range offset, uint32_t word) {
+    ids.push(id);
+    offsets.push(offset);
+    words.push(word);
+  }
+  void append(const Alignment& more);
+  void erase(size_t first, size_t count);
+};
+
+Buffer<Margins> find_margins(const Plan& plan, const Alignment& alignment);
+
+class Aligner {
+ public:
+  Aligner(const Plan& plan, Worker& worker, Alignment& out)
+      : plan_(plan), worker_(worker), out_(out) {}
+
+  void align_text(const Source& source, Keep keep);
+
+  // What run_stages() calls.
+  void word(const Split& word);
+  void added(const Split& token, uint32_t id) { add_token(token.text, id, token.extent); }
+
+ private:
+  void align_whole(const Source& source);
+  // False if the alignment drifted, so that pieces do not give the offsets of the whole.
+  bool align_from(const Source& source, size_t begin, size_t wanted);
+  void align_segment(const Segment& segment);
+  void align_piece(std::string_view piece, Start start);
+  void align_new_piece(const Cache::Place& place, std::string_view piece, Start start,
+                       Cache::Role role);
+  void add_token(std::string_view text, uint32_t id, Range offsets);
+  bool continues_word(Start start) const {
+    return start == Start::kAfterCut && plan_.word_cuts->inside_words;
+  }
+
+  const Plan& plan_;
+  Worker& worker_;
+  Alignment& out_;
+  uint32_t position_ = 0;  // In code points, of the next piece.
+  uint32_t next_word_ = 0;
+  bool begins_with_word_ = false;  // Of the new piece; false if it begins with an added token.
+};
+
+}  // namespace tokmill

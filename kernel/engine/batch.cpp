@@ -1,0 +1,115 @@
+#include "engine/batch.h"
+
+#include <numeric>
+
+#include "engine/tasks.h"
+
+namespace tokmill {
+namespace {
+
+// Threads encode this many tasks each into their own memory, then copy them into place. The memory
+// beside the result thus stays small, however large the batch.
+constexpr size_t kTasksPerRound = 32;
+
+// Appends the task's ids to `out`, and adds each text's count to lengths[text].
+void encode_task(const Plan& plan, std::span<const Source> texts, const BatchOptions& options,
+                 const Tasks& tasks, const Task& task, Worker& worker, Ids& out, int64_t* lengths) {
+  IdEncoder encoder(plan, worker, out);
+  tasks.for_each_text(task, [&](size_t index) {
+    const Source& source = texts[index];
+    std::optional part = std::pair<size_t, size_t>{0, source.size};
+    if (task.window != Task::kWhole) part = task.part(plan, plan.id_cuts.get(), source);
+    if (!part) return;
+    const auto [begin, end] = *part;
+    const size_t first = out.size();
+    if (begin == 0) out.append(options.prefix);
+    if (options.keep.count == SIZE_MAX) {
+      encoder.encode({source, begin, end, begin == 0 && options.starts_text, worker});
+    } else {
+      encoder.encode_text(source, options.keep);
+    }
+    if (end == source.size) out.append(options.suffix);
+    __atomic_fetch_add(&lengths[index], out.size() - first, __ATOMIC_RELAXED);
+  });
+}
+
+void start_bounds(Bounds& bounds, size_t text_count) {
+  bounds.clear();
+  bounds.repeat(0, text_count + 1);
+}
+
+}  // namespace
+
+void encode_batch(const Plan& plan, std::span<const Source> texts, const BatchOptions& options,
+                  const Poll& poll, Ids& ids, Bounds& bounds) {
+  Tasks tasks(plan, texts, options.keep.reach(), plan.id_cuts && options.keep.count == SIZE_MAX);
+  start_bounds(bounds, texts.size());
+  const auto encode = [&](size_t task, Worker& worker, Ids& out) {
+    encode_task(plan, texts, options, tasks, tasks[task], worker, out, bounds.data() + 1);
+  };
+  // Room that is never written costs no memory, and this much usually saves moving the result.
+  if (!options.count_only) ids.room(tasks.work() / 2);
+
+  if (options.count_only) {
+    const auto count = [&](size_t task, size_t thread) {
+      Worker& worker = tasks.worker(thread);
+      worker.ids.clear();
+      encode(task, worker, worker.ids);
+    };
+    parallel_for(tasks.size(), tasks.threads(), count, poll);
+  } else if (tasks.threads() == 1) {
+    parallel_for(
+        tasks.size(), 1, [&](size_t task, size_t) { encode(task, tasks.worker(0), ids); }, poll);
+  } else {
+    struct Output {
+      Ids* staged;
+      size_t begin, size, destination;
+    };
+    std::vector<Output> outputs;
+    for (size_t first = 0; first < tasks.size(); first += outputs.size()) {
+      outputs.resize(std::min(tasks.size() - first, kTasksPerRound * tasks.threads()));
+      const auto stage = [&](size_t task, size_t thread) {
+        Worker& worker = tasks.worker(thread);
+        const size_t begin = worker.ids.size();
+        encode(first + task, worker, worker.ids);
+        outputs[task] = {&worker.ids, begin, worker.ids.size() - begin, 0};
+      };
+      parallel_for(outputs.size(), tasks.threads(), stage, poll);
+
+      size_t total = ids.size();
+      for (Output& output : outputs) output.destination = std::exchange(total, total + output.size);
+      ids.resize(total);
+      const auto place = [&](size_t task, size_t) {
+        const auto& [staged, begin, size, destination] = outputs[task];
+        std::copy_n(staged->data() + begin, size, ids.data() + destination);
+      };
+      parallel_for(outputs.size(), tasks.threads(), place, {});
+      for (const Output& output : outputs) output.staged->clear();
+    }
+  }
+  std::partial_sum(bounds.begin(), bounds.end(), bounds.begin());
+}
+
+void align_batch(const Plan& plan, std::span<const Source> texts, Keep keep, const Poll& poll,
+                 Alignment& alignment, Bounds& bounds) {
+  Tasks tasks(plan, texts, keep.reach(), false);
+  start_bounds(bounds, texts.size());
+  alignment.ids.room(tasks.work() / 2);
+  alignment.offsets.room(tasks.work() / 2);
+  alignment.words.room(tasks.work() / 2);
+  std::vector<Alignment> outputs(tasks.threads() == 1 ? 0 : tasks.size());
+  const auto align = [&](size_t task, size_t thread) {
+    Alignment& out = outputs.empty() ? alignment : outputs[task];
+    Aligner aligner(plan, tasks.worker(thread), out);
+    tasks.for_each_text(tasks[task], [&](size_t index) {
+      const size_t first = out.size();
+      aligner.align_text(texts[index], keep);
+      bounds[index + 1] = static_cast<int64_t>(out.size() - first);
+    });
+  };
+  parallel_for(tasks.size(), tasks.threads(), align, poll);
+  for (Alignment& output : outputs) alignment.append(std::exchange(output, {}));
+  std::partial_sum(bounds.begin(), bounds.end(), bounds.begin());
+}
+
+}  // namespace tokmill

@@ -1,0 +1,57 @@
+#include "engine/cache.h"
+
+namespace tokmill {
+
+void Cache::store(const Place& place, std::string_view text, Role role,
+                  std::span<const uint32_t> values, bool is_word) {
+  // Normalizers can multiply a text's length.
+  constexpr size_t kMostValues = 4 * kLongestText;
+  if (text.size() > kLongestText || values.size() > kMostValues) return;
+
+  Slot slot{place.key.in_role(role), {}};
+  const bool is_long = text.size() > kInlineText;
+  const bool aligned = role >= kAligned && role <= kAlignedAtTextStart;
+  if (values.size() <= kInlineIds && !is_long && !aligned) {
+    for (size_t i = 0; i < values.size(); ++i) slot.values[i] = values[i];
+    slot.values[3] |= values.size() << 24;
+  } else {
+    const size_t text_words = is_long ? (text.size() + 3) / 4 : 0;
+    if ((spill_.size() + values.size() + text_words) * sizeof(uint32_t) > kMostSpillBytes) {
+      std::memset(static_cast<void*>(table_.buckets), 0, table_bytes_);
+      spill_.clear();
+    }
+    slot.values[0] = static_cast<uint32_t>(spill_.size());
+    slot.values[1] = static_cast<uint32_t>(values.size());
+    slot.values[3] = UINT32_MAX;
+    spill_.append(values);
+    if (is_long) std::memcpy(spill_.room(text_words), text.data(), text.size());
+    spill_.resize(spill_.size() + text_words);
+  }
+  slot.values[2] |= uint32_t{is_word} << 24;
+
+  // The older of two entries leaves; but a piece that is a word replaces that word's entry.
+  Slot* const slots = place.bucket->slots;
+  if (!(is_word && slots[0].key == place.key.in_role(kWord))) slots[1] = slots[0];
+  slots[0] = slot;
+  ++stores_;
+}
+
+void Cache::resize(size_t bytes) {
+  Pages pages(bytes);
+  const Table table{pages.as<Bucket>(), std::countl_zero(bytes / sizeof(Bucket)) + 1};
+  for (const Bucket& bucket : std::span(table_.buckets, table_bytes_ / sizeof(Bucket))) {
+    for (const Slot& slot : {bucket.slots[1], bucket.slots[0]}) {
+      if (slot.key.high == 0) continue;
+      const Key roleless{slot.key.low, slot.key.high & ((uint64_t{1} << kRoleShift) - 1)};
+      Slot* const slots = table.place_of(roleless).bucket->slots;
+      slots[1] = slots[0];
+      slots[0] = slot;
+    }
+  }
+  pages_ = std::move(pages);
+  table_ = table;
+  table_bytes_ = bytes;
+  stores_before_growth_ = bytes < kMostTableBytes ? bytes / sizeof(Slot) / 4 : SIZE_MAX;
+}
+
+}  // namespace tokmill

@@ -1,0 +1,80 @@
+#include "engine/cuts.h"
+
+#include <bit>
+
+namespace tokmill {
+namespace {
+
+// Where spaces can be cut on both sides, each would be a piece. Keeps a run of spaces together,
+// but for the last, which goes with the word after it.
+void drop_cuts_among_spaces(simd::Marks* marks, size_t count) {
+  uint64_t carry = 0;
+  for (size_t i = 0; i < count; ++i) {
+    const uint64_t cuts = marks[i].cut_follows, space = marks[i].space;
+    const uint64_t later = i + 1 < count ? marks[i + 1].space : 0;
+    const uint64_t next = space >> 1 | later << 63, after_next = space >> 2 | later << 62;
+    const uint64_t cut_precedes = cuts << 1 | carry;
+    marks[i].cut_follows &= ~(space & ((next & after_next) | (~next & cut_precedes)));
+    carry = cuts >> 63;
+  }
+}
+
+}  // namespace
+
+Cuts::Cuts(const Runs& classes, size_t class_count, std::vector<uint8_t> allowed,
+           const simd::AsciiCuts& ascii, size_t continued, bool inside_words)
+    : continued(continued),
+      inside_words(inside_words),
+      classes_(classes, class_count),
+      class_count_(class_count),
+      allowed_(std::move(allowed)),
+      ascii_(ascii) {
+  require(allowed_.size() == class_count * class_count && std::ranges::max(allowed_) <= 1,
+          "cut table");
+}
+
+// Adds the cuts before, inside and after each run of non-ASCII characters.
+void Cuts::mark_non_ascii(const char* block, size_t size, simd::Marks* marks) const {
+  const char* const end = block + size;
+  uint64_t carry = 0;
+  for (size_t word = 0; word * 64 < size; ++word) {
+    const uint64_t non_ascii = marks[word].non_ascii;
+    for (uint64_t runs = non_ascii & ~(non_ascii << 1 | carry); runs; runs &= runs - 1) {
+      const char* at = block + word * 64 + std::countr_zero(runs);
+      if (at >= end) return;
+      if (at > block) --at;
+      size_t left = classes_.next(at);
+      for (bool in_run = true; in_run;) {
+        const size_t last_byte = at - block - 1;
+        in_run = at < end && !utf8::is_ascii(*at);
+        const size_t right = classes_.next(at);
+        marks[last_byte / 64].cut_follows |= uint64_t{allowed_[left * class_count_ + right]}
+                                             << last_byte % 64;
+        left = right;
+      }
+    }
+    carry = non_ascii >> 63;
+  }
+}
+
+size_t Cuts::scan(std::string_view text, size_t& at, uint32_t* ends) const {
+  const char* const block = text.data() + at;
+  size_t size = std::min(kBlock, text.size() - at);
+  while (utf8::is_continuation(block[size])) --size;
+  const size_t count = (size + 63) / 64;
+
+  const simd::BackEnd& back_end = simd::back_end();
+  simd::Marks marks[kBlock / 64];
+  back_end.mark(ascii_, block, count, marks);
+  mark_non_ascii(block, size, marks);
+  drop_cuts_among_spaces(marks, count);
+
+  const uint64_t last_byte = uint64_t{1} << (size - 1) % 64;
+  marks[count - 1].cut_follows &= last_byte | (last_byte - 1);
+  const auto first_end = static_cast<uint32_t>(at + 1);
+  at += size;
+  if (at == text.size()) marks[count - 1].cut_follows |= last_byte;
+  return back_end.list_cuts(marks, count, first_end, ends) - ends;
+}
+
+}  // namespace tokmill

@@ -1,0 +1,43 @@
+// The boundaries between characters at which the compiler has proved that a text can be cut.
+#pragma once
+
+#include <vector>
+
+#include "base/char_table.h"
+#include "simd/simd.h"
+
+namespace tokmill {
+
+class Cuts {
+ public:
+  static constexpr size_t kBlock = 1024;
+  // Room for the ends that scan() finds in one block, and for what it scribbles past them.
+  static constexpr size_t kMostEnds = kBlock + 16;
+
+  // There is a cut between characters of classes a and b if allowed[a * class_count + b].
+  // `ascii` gives some or all of the same cuts. Stages below `continued` see the text after a cut
+  // as a continuation. With `inside_words`, a cut starts no new word.
+  Cuts(const Runs& classes, size_t class_count, std::vector<uint8_t> allowed,
+       const simd::AsciiCuts& ascii, size_t continued, bool inside_words);
+
+  bool between(char32_t left, char32_t right) const {
+    return allowed_[classes_[left] * class_count_ + classes_[right]];
+  }
+
+  // Writes to `ends` where pieces end in the block that starts at `at`, moves `at` past the block,
+  // and returns how many do. The last piece ends with the text, which Source::read() has padded.
+  size_t scan(std::string_view text, size_t& at, uint32_t* ends) const;
+
+  const size_t continued;
+  const bool inside_words;
+
+ private:
+  void mark_non_ascii(const char* block, size_t size, simd::Marks* marks) const;
+
+  CharTable<uint8_t> classes_;
+  size_t class_count_;
+  std::vector<uint8_t> allowed_;
+  simd::AsciiCuts ascii_;
+};
+
+}  // namespace tokmill

@@ -1,0 +1,93 @@
+#include "engine/plan.h"
+
+#include "stages/precompiled.h"
+
+namespace tokmill {
+
+Plan::Plan(Parts parts)
+    : stages(parts.raw_tokens.begin(), parts.raw_tokens.end()),
+      raw_count(stages.size()),
+      model(std::move(parts.model)),
+      id_cuts(std::move(parts.id_cuts)),
+      word_cuts(std::move(parts.word_cuts)),
+      cached(parts.fast && !model->samples()),
+      added_contents(std::move(parts.added_contents)),
+      raw_tokens_(std::move(parts.raw_tokens)),
+      margin_chars_(parts.margin_chars) {
+  require(cached || !(id_cuts || word_cuts), "plan");
+  for (const auto& stage : parts.stages) {
+    const auto* prefix = dynamic_cast<const Prefix*>(stage.get());
+    starts_matter |= prefix || dynamic_cast<const Strip*>(stage.get());
+    needs_origin |= prefix && prefix->first_only();
+    may_drift |= dynamic_cast<const Precompiled*>(stage.get()) != nullptr;
+    stages.push_back(stage);
+  }
+  word_stage_count = stages.size();
+  if (const auto* bpe = dynamic_cast<const Bpe*>(model.get()); cached && bpe && bpe->is_literal()) {
+    const auto* byte_map =
+        stages.empty() ? nullptr : dynamic_cast<const ByteMap*>(stages.back().get());
+    fast_bpe = std::make_unique<FastBpe>(*bpe, byte_map);
+    if (byte_map) --word_stage_count;
+  }
+  index_strings();
+}
+
+void Plan::index_strings() {
+  margins_.resize(model->vocabulary().id_limit());
+  const auto set_margins = [this](uint32_t id, std::string_view token) {
+    const Margins margins = margins_of(token);
+    if (margins.leading < UINT8_MAX && margins.trailing < UINT8_MAX) {
+      margins_[id] = {uint8_t(margins.leading), uint8_t(margins.trailing)};
+    } else {
+      margins_[id] = {UINT8_MAX, UINT8_MAX};
+      wide_margins_[id] = margins;
+    }
+  };
+  for (const auto& [token, id] : model->vocabulary().entries()) {
+    set_margins(id, token);
+    const auto added = added_contents.find(id);
+    if (added != added_contents.end() && added->second != token) shadowed[id] = token;
+  }
+  for (const auto& [id, content] : added_contents) {
+    if (id < margins_.size() && !shadowed.contains(id)) set_margins(id, content);
+  }
+}
+
+Margins Plan::margins_of(std::string_view token) const {
+  const char* const begin = token.data();
+  const char* const end = begin + token.size();
+  return {uint32_t(utf8::count_chars({begin, skip_forward(margin_chars_, begin, end)})),
+          uint32_t(utf8::count_chars({skip_backward(margin_chars_, begin, end), end}))};
+}
+
+Margins Plan::margins_of(uint32_t id) const {
+  if (id >= margins_.size()) return margins_of(added_contents.at(id));
+  const auto [leading, trailing] = margins_[id];
+  return leading < UINT8_MAX ? Margins{leading, trailing} : wide_margins_.at(id);
+}
+
+bool Plan::is_cut(const Cuts& cuts, const Source& source, size_t position) const {
+  const auto around = source.chars_around(position);
+  if (!around || !cuts.between(around->first, around->second)) return false;
+  return std::ranges::none_of(raw_tokens_, [&](const auto& tokens) {
+    return tokens->may_reach(around->first, around->second);
+  });
+}
+
+size_t Plan::next_cut(const Cuts* cuts, const Source& source, size_t from, size_t to,
+                      size_t none) const {
+  for (size_t at = std::max<size_t>(from, 1); cuts && at < std::min(to, source.size); ++at) {
+    if (is_cut(*cuts, source, at)) return at;
+  }
+  return none;
+}
+
+size_t Plan::last_cut(const Cuts* cuts, const Source& source, size_t from, size_t to,
+                      size_t none) const {
+  for (size_t at = std::min(to, source.size); cuts && at-- > std::max<size_t>(from, 1);) {
+    if (is_cut(*cuts, source, at)) return at;
+  }
+  return none;
+}
+
+}  // namespace tokmill

@@ -1,0 +1,73 @@
+// Everything that encoding needs, immutable and shared by threads.
+#pragma once
+
+#include <unordered_map>
+
+#include "engine/cuts.h"
+#include "engine/fast_bpe.h"
+#include "engine/source.h"
+#include "engine/worker.h"
+#include "stages/added_tokens.h"
+
+namespace tokmill {
+
+// Where a piece stands. Prefixes and stripping act only at the start of a split or of the text.
+enum class Start { kAfterCut, kSplit, kText };
+
+// How many characters at each end of a token's string are whitespace, or stand for a space.
+struct Margins {
+  uint32_t leading, trailing;
+};
+
+class Plan {
+ public:
+  struct Parts {
+    std::vector<std::shared_ptr<const AddedTokens>> raw_tokens;  // They run before any cut is made.
+    Stages stages;
+    std::shared_ptr<const Model> model;
+    // Either may be null. Offsets, word ids and counts of words need `word_cuts`.
+    std::shared_ptr<const Cuts> id_cuts, word_cuts;
+    bool fast;  // False keeps to the general path.
+    std::unordered_map<uint32_t, std::string> added_contents;
+    Runs margin_chars;
+  };
+
+  explicit Plan(Parts parts);
+
+  // The first position from `from` up to `to`, and the last from `to` back to `from`, at which the
+  // source can be cut whatever added tokens stand near; `none` without one.
+  size_t next_cut(const Cuts* cuts, const Source& source, size_t from, size_t to,
+                  size_t none) const;
+  size_t last_cut(const Cuts* cuts, const Source& source, size_t from, size_t to,
+                  size_t none) const;
+
+  Margins margins_of(std::string_view token) const;
+  Margins margins_of(uint32_t id) const;
+
+  Stages stages;  // The raw tokens, then the rest.
+  size_t raw_count;
+  std::shared_ptr<const Model> model;
+  std::shared_ptr<const Cuts> id_cuts, word_cuts;
+  bool cached;
+  std::unique_ptr<const FastBpe> fast_bpe;
+  size_t word_stage_count;     // The stages that make the words for fast_bpe, if there is one.
+  bool starts_matter = false;  // Some stage treats the start of a split differently.
+  bool needs_origin = false;   // Some stage reads alignments at the start of the text.
+  bool may_drift = false;
+  std::unordered_map<uint32_t, std::string> added_contents;
+  // The model's tokens whose id an added token has taken.
+  std::unordered_map<uint32_t, std::string> shadowed;
+  mutable Workers workers;
+
+ private:
+  bool is_cut(const Cuts& cuts, const Source& source, size_t position) const;
+  void index_strings();
+
+  std::vector<std::shared_ptr<const AddedTokens>> raw_tokens_;
+  CharSet margin_chars_;
+  // By id, a byte each, as nearly all are tiny. The rest stand in the map.
+  std::vector<std::array<uint8_t, 2>> margins_;
+  std::unordered_map<uint32_t, Margins> wide_margins_;
+};
+
+}  // namespace tokmill

@@ -1,0 +1,74 @@
+// The first steps of every fast path: read a segment, take out raw added tokens, cut pieces.
+#pragma once
+
+#include "engine/plan.h"
+
+namespace tokmill {
+
+// A stretch of a source that starts at its start or at a cut, and ends at a cut or at its end.
+struct Segment {
+  std::string_view text;
+  Start start;
+
+  Segment(const Source& source, size_t begin, size_t end, bool starts_text, Worker& worker)
+      : text(source.read(begin, end, worker.text)),
+        start(starts_text ? Start::kText : Start::kAfterCut) {
+    check_split_size(text.size());
+    worker.largest_text = std::max(worker.largest_text, text.size());
+  }
+};
+
+// Calls on_token(text, id) for each raw added token and on_split(text, start) between them.
+template <class OnSplit, class OnToken>
+void for_each_raw_split(const Plan& plan, Worker& worker, const Segment& segment,
+                        OnSplit&& on_split, OnToken&& on_token) {
+  struct {
+    const Segment& segment;
+    OnSplit& on_split;
+    OnToken& on_token;
+    void word(const Split& split) {
+      on_split(split.text,
+               split.text.data() == segment.text.data() ? segment.start : Start::kSplit);
+    }
+    void added(const Split& split, uint32_t id) { on_token(split.text, id); }
+  } sink{segment, on_split, on_token};
+  if (segment.text.empty()) return;
+  run_stages(plan.stages, 0, plan.raw_count, {segment.text}, 0, worker.stages.data(), sink);
+}
+
+// Calls on_piece(text, start) for each piece of a raw split.
+template <class OnPiece>
+void for_each_piece(const Cuts& cuts, std::string_view text, Start start, OnPiece&& on_piece) {
+  uint32_t ends[Cuts::kMostEnds];
+  uint32_t begin = 0;
+  for (size_t scanned = 0; scanned < text.size();) {
+    for (const uint32_t end : std::span(ends, cuts.scan(text, scanned, ends))) {
+      on_piece(std::string_view(text.data() + begin, end - begin), start);
+      start = Start::kAfterCut;
+      begin = end;
+    }
+  }
+}
+
+// The role in the cache of a piece that stands at `start`, counted from that of one after a cut.
+inline Cache::Role role_at(const Plan& plan, Cache::Role after_cut, Start start) {
+  if (!plan.starts_matter) return after_cut;
+  return Cache::Role(after_cut +
+                     (start == Start::kText && plan.needs_origin ? 2 : start != Start::kAfterCut));
+}
+
+// Runs the stages after the raw tokens, up to `end`, on a piece.
+template <class Sink>
+void run_piece(const Plan& plan, Worker& worker, const Cuts* cuts, const Split& piece, Start start,
+               size_t end, Sink& sink) {
+  const size_t continued = cuts && start == Start::kAfterCut ? plan.raw_count + cuts->continued : 0;
+  run_stages(plan.stages, plan.raw_count, end, piece, continued, worker.stages.data(), sink);
+}
+
+// A piece for a path that wants no offsets. It has alignments only if a stage will read them.
+inline Split unaligned(const Plan& plan, Worker& worker, std::string_view piece, Start start) {
+  return plan.needs_origin && start == Start::kText ? align_with_itself(piece, 0, worker.spans)
+                                                    : Split{piece};
+}
+
+}  // namespace tokmill

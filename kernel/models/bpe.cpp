@@ -1,0 +1,179 @@
+#include "models/bpe.h"
+
+namespace tokmill {
+namespace {
+
+using Symbol = ModelScratch::Symbol;
+using Candidate = ModelScratch::Candidate;
+
+constexpr uint32_t kNowhere = UINT32_MAX;
+
+CharTable<uint32_t> index_characters(const Vocabulary& vocabulary) {
+  std::map<char32_t, uint32_t> ids;
+  for (const auto& [token, id] : vocabulary.entries()) {
+    if (!token.empty() && utf8::width(token[0]) == token.size()) ids[utf8::peek(token.data())] = id;
+  }
+  return CharTable<uint32_t>(Runs::of(ids, kNoId));
+}
+
+// The candidates of a word, lowest rank and then leftmost on top.
+class Queue {
+ public:
+  explicit Queue(Buffer<Candidate>& storage) : heap_(storage) { heap_.clear(); }
+  bool empty() const { return heap_.empty(); }
+  void push(Candidate candidate) {
+    heap_.push(candidate);
+    std::ranges::push_heap(heap_, std::greater{}, &Candidate::rank_and_position);
+  }
+  Candidate pop() {
+    std::ranges::pop_heap(heap_, std::greater{}, &Candidate::rank_and_position);
+    const Candidate top = heap_.back();
+    heap_.resize(heap_.size() - 1);
+    return top;
+  }
+
+ private:
+  Buffer<Candidate>& heap_;
+};
+
+}  // namespace
+
+Bpe::Bpe(Vocabulary vocabulary, std::string_view merges, Options options)
+    : Model(std::move(vocabulary)),
+      options_(std::move(options)),
+      merge_text_(merges),
+      merges_(std::ranges::count(merges, '\xFF') / 2 + 1),
+      char_ids_(index_characters(vocabulary_)),
+      byte_ids_(find_byte_tokens()),
+      unknown_id_(options_.unknown ? vocabulary_.find(*options_.unknown) : kNoId),
+      isolates_unknown_(options_.byte_fallback && std::ranges::count(byte_ids_, kNoId) == 0) {
+  index_merges();
+}
+
+void Bpe::index_merges() {
+  uint32_t rank = 0;
+  const auto id_of = [&](std::string_view token, const char* verb) {
+    const uint32_t id = vocabulary_.find(token);
+    if (id != kNoId) return id;
+    throw ConfigError("model.merges[" + std::to_string(rank) + "] " + verb + " " + quote(token) +
+                      ", which is not in model.vocab; add the token or remove the merge");
+  };
+  const auto may_be_byte = [](std::string_view token) {
+    return token.size() == 6 && token.starts_with("<0x");
+  };
+  std::string joined;
+  for_each_merge([&](std::string_view left, std::string_view right) {
+    if (rank > kIdMask) throw ConfigError("model.merges is past the limit of 16,777,216 merges");
+    const uint32_t left_id = id_of(left, "uses"), right_id = id_of(right, "uses");
+    if (right.size() < options_.prefix.size()) {
+      throw ConfigError("model.merges[" + std::to_string(rank) + "] has " + quote(right) +
+                        " on its right, which lacks model.continuing_subword_prefix; remove it");
+    }
+    joined.assign(left).append(right.substr(options_.prefix.size()));
+    merges_.set(left_id, right_id, {rank, id_of(joined, "makes")});
+    if (may_be_byte(left) || may_be_byte(right)) isolates_unknown_ = false;
+    ++rank;
+  });
+}
+
+// Sets scratch.symbols to the characters of the word.
+void Bpe::spell(std::string_view word, ModelScratch& scratch) const {
+  Buffer<Symbol>& symbols = scratch.symbols;
+  symbols.clear();
+  const auto add = [&](uint32_t id, size_t size) { symbols.push({id, uint32_t(size), 0, 0, {}}); };
+  const auto byte_id = [this](char byte) { return byte_ids_[static_cast<uint8_t>(byte)]; };
+  // An unknown token is held back until a known character comes, so bytes can overtake it.
+  size_t held = 0;
+  const auto release_unknown = [&] {
+    if (held > 0) add(unknown_id_, std::exchange(held, 0));
+  };
+
+  for (size_t at = 0, width; at < word.size(); at += width) {
+    width = utf8::width(word[at]);
+    std::string_view symbol = word.substr(at, width);
+    const bool prefixed = at > 0 && !options_.prefix.empty();
+    const bool suffixed = at + width == word.size() && !options_.suffix.empty();
+    if (prefixed || suffixed) {
+      scratch.spelling.assign(prefixed ? options_.prefix : std::string_view()).append(symbol);
+      symbol = scratch.spelling.append(suffixed ? options_.suffix : std::string_view());
+    }
+    const uint32_t id =
+        prefixed || suffixed ? vocabulary_.find(symbol) : char_ids_[utf8::peek(symbol.data())];
+    if (id != kNoId) {
+      release_unknown();
+      add(id, width);
+    } else if (options_.byte_fallback &&
+               std::ranges::find(symbol, kNoId, byte_id) == symbol.end()) {
+      for (char byte : symbol) add(byte_id(byte), 1);
+    } else if (options_.unknown) {
+      require_unknown(unknown_id_, *options_.unknown, symbol);
+      if (!options_.fuse_unknown) release_unknown();
+      held += width;
+    }
+  }
+  release_unknown();
+}
+
+void Bpe::merge_symbols(ModelScratch& scratch, Buffer<Token>& out) const {
+  Symbol* const symbols = scratch.symbols.data();
+  const auto count = static_cast<uint32_t>(scratch.symbols.size());
+  Queue queue(scratch.candidates);
+  const auto consider = [&](uint32_t at) {
+    Symbol& symbol = symbols[at];
+    symbol.with_next =
+        symbol.next < count ? merges_.find(symbol.id, symbols[symbol.next].id) : Merge{};
+    if (symbol.with_next.id != kNoId) {
+      queue.push({uint64_t{symbol.with_next.rank} << 32 | at, symbol.with_next.id});
+    }
+  };
+  for (uint32_t at = 0; at < count; ++at) {
+    symbols[at].previous = at > 0 ? at - 1 : kNowhere;
+    symbols[at].next = at + 1;
+    consider(at);
+  }
+
+  scratch.dropped.clear();
+  while (!queue.empty()) {
+    const Candidate top = queue.pop();
+    if (options_.dropout > 0) {
+      // A dropped merge gets another chance once any other has been taken.
+      if (scratch.uniform() < options_.dropout) {
+        scratch.dropped.push(top);
+        continue;
+      }
+      for (const Candidate& dropped : scratch.dropped) queue.push(dropped);
+      scratch.dropped.clear();
+    }
+    const auto at = static_cast<uint32_t>(top.rank_and_position);
+    Symbol& left = symbols[at];
+    if (left.with_next.id != top.id) continue;  // A merge beside it has outdated the candidate.
+    Symbol& right = symbols[left.next];
+    right.with_next = {};
+    left.id = top.id;
+    left.size += right.size;
+    left.next = right.next;
+    if (left.next < count) symbols[left.next].previous = at;
+    if (left.previous != kNowhere) consider(left.previous);
+    consider(at);
+  }
+
+  for (uint32_t at = 0, begin = 0; at < count; at = symbols[at].next) {
+    out.push({symbols[at].id, begin, begin + symbols[at].size});
+    begin += symbols[at].size;
+  }
+}
+
+void Bpe::merge_word(std::string_view word, ModelScratch& scratch, Buffer<Token>& out) const {
+  spell(word, scratch);
+  merge_symbols(scratch, out);
+}
+
+void Bpe::tokenize(std::string_view word, ModelScratch& scratch, Buffer<Token>& out) const {
+  if (const uint32_t id = find_whole(word); id != kNoId) {
+    out.push({id, 0, static_cast<uint32_t>(word.size()), vocabulary_.shares_ids()});
+  } else {
+    merge_word(word, scratch, out);
+  }
+}
+
+}  // namespace tokmill

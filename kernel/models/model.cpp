@@ -1,0 +1,25 @@
+#include "models/model.h"
+
+#include <cstdio>
+
+#include "errors.h"
+
+namespace tokmill {
+
+std::array<uint32_t, 256> Model::find_byte_tokens() const {
+  std::array<uint32_t, 256> ids;
+  for (unsigned byte = 0; byte < 256; ++byte) {
+    char name[8];
+    std::snprintf(name, sizeof name, "<0x%02X>", byte);
+    ids[byte] = vocabulary_.find(name);
+  }
+  return ids;
+}
+
+uint32_t Model::require_unknown(uint32_t id, std::string_view name, std::string_view needed_for) {
+  if (id != kNoId) return id;
+  throw InputError(quote(needed_for) + " needs the unknown token " + quote(name) +
+                   ", which is not in model.vocab; add it there, or set model.unk_token");
+}
+
+}  // namespace tokmill

@@ -1,0 +1,160 @@
+#include "models/unigram.h"
+
+#include <cmath>
+
+#include "base/utf8.h"
+#include "errors.h"
+
+namespace tokmill {
+namespace {
+
+using PathEnd = ModelScratch::PathEnd;
+
+constexpr double kUnknownPenalty = 10;
+constexpr uint32_t kUnreached = UINT32_MAX;
+
+[[noreturn]] void refuse_unknown(std::string_view word) {
+  throw InputError(quote(word) +
+                   " has a character that is not in model.vocab, and model.unk_id is not set; "
+                   "set it to the id of an unknown token");
+}
+
+double log_add(double a, double b) {
+  return std::max(a, b) + std::log1p(std::exp(-std::abs(a - b)));
+}
+
+// Adding this to log-weights and taking the largest draws in proportion to the weights.
+double gumbel_noise(ModelScratch& scratch) { return -std::log(-std::log(scratch.uniform())); }
+
+void start_paths(std::string_view word, Buffer<PathEnd>& paths) {
+  paths.clear();
+  paths.repeat({0, kUnreached, kNoId}, word.size() + 1);
+}
+
+}  // namespace
+
+Unigram::Unigram(Vocabulary vocabulary, std::vector<double> scores, Options options)
+    : Model(std::move(vocabulary)),
+      scores_(std::move(scores)),
+      options_(options),
+      unknown_id_(options.unknown_id.value_or(kNoId)),
+      unknown_score_(scores_.empty() ? 0 : std::ranges::min(scores_) - kUnknownPenalty),
+      pieces_(vocabulary_.entries()),
+      byte_ids_(find_byte_tokens()) {
+  require(vocabulary_.id_limit() <= scores_.size(), "score list");
+  if (options.unknown_id && unknown_id_ >= scores_.size()) {
+    throw ConfigError("model.unk_id is " + std::to_string(unknown_id_) + ", but model.vocab has " +
+                      std::to_string(scores_.size()) + " entries; give the index of one of them");
+  }
+}
+
+template <class Edge>
+void Unigram::for_each_edge(std::string_view word, Edge&& edge) const {
+  for (uint32_t begin = 0; begin < word.size();) {
+    const auto width = static_cast<uint32_t>(utf8::width(word[begin]));
+    bool known = false;
+    pieces_.for_each_prefix(word.substr(begin), [&](size_t length, uint32_t id) {
+      known |= length == width;
+      edge(begin, static_cast<uint32_t>(begin + length), id, scores_[id]);
+    });
+    if (!known) edge(begin, begin + width, unknown_id_, unknown_score_);
+    begin += width;
+  }
+}
+
+void Unigram::find_best(std::string_view word, ModelScratch& scratch) const {
+  start_paths(word, scratch.paths);
+  PathEnd* const paths = scratch.paths.data();
+  for_each_edge(word, [&](uint32_t begin, uint32_t end, uint32_t id, double score) {
+    // A tie keeps the piece found first, which is the longer.
+    const double total = score + paths[begin].score;
+    if (paths[end].begin != kUnreached && !(total > paths[end].score)) return;
+    if (id == kNoId) refuse_unknown(word);
+    paths[end] = {total, begin, id};
+  });
+}
+
+// The reference applies alpha to the weight of the path so far as well as to each piece; the
+// distribution here is the same.
+void Unigram::sample_among_all(std::string_view word, ModelScratch& scratch) const {
+  start_paths(word, scratch.paths);
+  std::vector<double> weights(word.size() + 1);
+  for_each_edge(word, [&](uint32_t begin, uint32_t end, uint32_t id, double score) {
+    PathEnd& chosen = scratch.paths[end];
+    const bool first = chosen.begin == kUnreached;
+    const double weight = options_.alpha * (score + weights[begin]);
+    weights[end] = first ? weight : log_add(weights[end], weight);
+    const double draw = weights[begin] + options_.alpha * score + gumbel_noise(scratch);
+    if (first || draw > chosen.score) chosen = {draw, begin, id};
+  });
+}
+
+void Unigram::sample_among_best(std::string_view word, ModelScratch& scratch) const {
+  struct Ranked {
+    PathEnd last;
+    size_t previous;  // The place in best[last.begin] of the path before the last piece.
+  };
+  std::vector<std::vector<Ranked>> best(word.size() + 1);
+  best[0].push_back({});
+  const auto better = [](const Ranked& a, const Ranked& b) { return a.last.score > b.last.score; };
+  for_each_edge(word, [&](uint32_t begin, uint32_t end, uint32_t id, double score) {
+    std::vector<Ranked>& here = best[end];
+    const size_t old_size = here.size();
+    for (size_t i = 0; i < best[begin].size(); ++i) {
+      here.push_back({{best[begin][i].last.score + score, begin, id}, i});
+    }
+    std::inplace_merge(here.begin(), here.begin() + old_size, here.end(), better);
+    here.resize(std::min(here.size(), options_.nbest_size));
+  });
+
+  size_t place = 0;
+  double highest = -INFINITY;
+  for (size_t i = 0; i < best.back().size(); ++i) {
+    const double draw = options_.alpha * best.back()[i].last.score + gumbel_noise(scratch);
+    if (draw > highest) highest = draw, place = i;
+  }
+  start_paths(word, scratch.paths);
+  for (size_t end = word.size(); end > 0; end = scratch.paths[end].begin) {
+    scratch.paths[end] = best[end][place].last;
+    place = best[end][place].previous;
+  }
+}
+
+// Adds a run of unknown pieces, last token first.
+void Unigram::add_unknown(std::string_view word, uint32_t begin, uint32_t end,
+                          Buffer<Token>& out) const {
+  const std::string_view run = word.substr(begin, end - begin);
+  const auto byte_id = [this](char byte) { return byte_ids_[static_cast<uint8_t>(byte)]; };
+  if (const uint32_t id = vocabulary_.find(run); id != kNoId) {
+    out.push({id, begin, end});
+  } else if (options_.byte_fallback && std::ranges::find(run, kNoId, byte_id) == run.end()) {
+    for (size_t i = run.size(); i-- > 0;) out.push({byte_id(run[i]), begin, end});
+  } else {
+    if (unknown_id_ == kNoId) refuse_unknown(word);
+    out.push({unknown_id_, begin, end, true});
+  }
+}
+
+void Unigram::tokenize(std::string_view word, ModelScratch& scratch, Buffer<Token>& out) const {
+  if (!samples()) {
+    find_best(word, scratch);
+  } else if (options_.nbest_size > 0) {
+    sample_among_best(word, scratch);
+  } else {
+    sample_among_all(word, scratch);
+  }
+  const size_t first = out.size();
+  for (auto end = static_cast<uint32_t>(word.size()); end > 0;) {
+    auto [score, begin, id] = scratch.paths[end];
+    if (id == unknown_id_) {
+      while (begin > 0 && scratch.paths[begin].id == id) begin = scratch.paths[begin].begin;
+      add_unknown(word, begin, end, out);
+    } else {
+      out.push({id, begin, end});
+    }
+    end = begin;
+  }
+  std::reverse(out.begin() + first, out.end());
+}
+
+}  // namespace tokmill

@@ -1,0 +1,44 @@
+// The Unigram model: the split of a word whose scores have the highest sum, or a sampled one.
+#pragma once
+
+#include <optional>
+
+#include "models/model.h"
+
+namespace tokmill {
+
+class Unigram final : public Model {
+ public:
+  struct Options {
+    std::optional<uint32_t> unknown_id;
+    bool byte_fallback;
+    double alpha;       // Sampling's inverse temperature; 0 takes the best split.
+    size_t nbest_size;  // Sample among this many best splits; 0 among all.
+  };
+
+  // Ids index `scores`.
+  Unigram(Vocabulary vocabulary, std::vector<double> scores, Options options);
+  void tokenize(std::string_view word, ModelScratch& scratch, Buffer<Token>& out) const override;
+  bool samples() const override { return options_.alpha != 0; }
+
+ private:
+  // Calls edge(begin, end, id, score) for each piece of the word, in order of begin, then of end.
+  template <class Edge>
+  void for_each_edge(std::string_view word, Edge&& edge) const;
+
+  // Each leaves in scratch.paths[end] the last piece of the chosen split that ends there.
+  void find_best(std::string_view word, ModelScratch& scratch) const;
+  void sample_among_all(std::string_view word, ModelScratch& scratch) const;
+  void sample_among_best(std::string_view word, ModelScratch& scratch) const;
+
+  void add_unknown(std::string_view word, uint32_t begin, uint32_t end, Buffer<Token>& out) const;
+
+  std::vector<double> scores_;
+  Options options_;
+  uint32_t unknown_id_;
+  double unknown_score_;
+  Trie pieces_;
+  std::array<uint32_t, 256> byte_ids_;
+};
+
+}  // namespace tokmill

@@ -1,0 +1,51 @@
+// Token strings and their ids.
+#pragma once
+
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "base/hash.h"
+#include "base/trie.h"
+
+namespace tokmill {
+
+class Vocabulary {
+ public:
+  // Of equal strings the last wins.
+  explicit Vocabulary(const std::vector<Trie::Entry>& entries);
+
+  uint32_t find(std::string_view token) const { return slots_[probe(token, hash_bytes(token))].id; }
+  // In no useful order.
+  std::vector<Trie::Entry> entries() const;
+  uint32_t id_limit() const { return id_limit_; }
+  bool shares_ids() const { return shares_ids_; }
+
+ private:
+  struct Slot {
+    uint32_t hash = 0, id = kNoId, offset = 0, size = 0;
+  };
+
+  std::string_view text_of(const Slot& slot) const {
+    return {text_.data() + slot.offset, slot.size};
+  }
+
+  // The slot that holds `token`, or the empty one where it would go.
+  size_t probe(std::string_view token, uint64_t hash) const {
+    for (size_t at = hash >> shift_;; at = (at + 1) & (slots_.size() - 1)) {
+      const Slot& slot = slots_[at];
+      if (slot.id == kNoId || (slot.hash == uint32_t(hash) && text_of(slot) == token)) return at;
+    }
+  }
+
+  std::vector<Slot> slots_;
+  int shift_;
+  std::string text_;
+  uint32_t id_limit_ = 0;
+  bool shares_ids_ = false;
+};
+
+// A short, printable form of a token, for an error message.
+std::string quote(std::string_view token);
+
+}  // namespace tokmill

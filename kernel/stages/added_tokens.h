@@ -1,0 +1,42 @@
+// The stage that takes added tokens out of the text: leftmost first, then longest.
+#pragma once
+
+#include <bitset>
+#include <string>
+
+#include "base/char_table.h"
+#include "simd/simd.h"
+#include "stages/stage.h"
+
+namespace tokmill {
+
+struct AddedToken {
+  std::string content;
+  uint32_t id;  // kNoId for a token that hides shorter ones but is itself left as text.
+  bool single_word, lstrip, rstrip;
+};
+
+class AddedTokens final : public Stage {
+ public:
+  AddedTokens(std::vector<AddedToken> tokens, const Runs& word_chars, const Runs& spaces);
+  void divide(std::string_view text, StageScratch& scratch) const override;
+
+  // Whether a token could span, end at or look across the boundary between two characters.
+  bool may_reach(char32_t left, char32_t right) const;
+
+ private:
+  static size_t pair_index(char left, char right) {
+    return size_t{static_cast<uint8_t>(left)} << 8 | static_cast<uint8_t>(right);
+  }
+  bool stands_alone(std::string_view text, const char* begin, const char* end) const;
+
+  std::vector<AddedToken> tokens_;
+  Trie trie_;
+  CharSet word_chars_, spaces_;
+  simd::ByteFilter first_bytes_{}, second_bytes_{};
+  std::bitset<65536> inner_pairs_;
+  std::bitset<256> last_bytes_, single_word_starts_;
+  bool strips_ = false;
+};
+
+}  // namespace tokmill

@@ -1,0 +1,145 @@
+// What every stage before the model shares: splits, their alignments, and the walk over stages.
+#pragma once
+
+#include <memory>
+#include <string_view>
+#include <vector>
+
+#include "base/buffer.h"
+#include "base/trie.h"
+#include "base/utf8.h"
+
+namespace tokmill {
+
+// A half-open range. Spans count code points of the original text; other ranges count bytes.
+struct Range {
+  uint32_t begin, end;
+};
+
+// A stretch of text on its way through the stages. Never empty.
+struct Split {
+  std::string_view text;
+  const Range* spans = nullptr;  // For each byte, where it came from. Null unless aligning.
+  Range extent{};                // What the split as a whole came from.
+
+  Range source_of(Range bytes) const {
+    return {spans[bytes.begin].begin, spans[bytes.end - 1].end};
+  }
+
+  Split slice(Range bytes) const {
+    const std::string_view part(text.data() + bytes.begin, bytes.end - bytes.begin);
+    return spans ? Split{part, spans + bytes.begin, source_of(bytes)} : Split{part};
+  }
+
+  // The span that text inserted at byte `at` gets: that of the character before it.
+  Range span_before(size_t at) const {
+    return spans && at > 0 ? spans[at - 1] : Range{extent.begin, extent.begin};
+  }
+  Range span_at(size_t at) const { return spans ? spans[at] : Range{}; }
+};
+
+// Aligns each byte of `text` with its own character, numbered from `first`.
+inline Split align_with_itself(std::string_view text, uint32_t first, Buffer<Range>& spans) {
+  spans.resize(text.size());
+  uint32_t end = first;
+  for (size_t i = 0; i < text.size(); ++i) {
+    end += !utf8::is_continuation(text[i]);
+    spans[i] = {end - 1, end};
+  }
+  return {text, spans.data(), {first, end}};
+}
+
+// A part of a split. It has an id if it is an added token.
+struct Part {
+  Range bytes;
+  uint32_t id = kNoId;
+};
+
+// A character of new text that stands for 1 - growth characters of the old.
+struct Change {
+  char32_t c;
+  int32_t growth;
+};
+
+// Where one stage works and leaves its output.
+struct StageScratch {
+  Buffer<char> text;
+  Buffer<Range> spans;
+  Buffer<Part> parts;
+  Buffer<Range> matches;
+  Buffer<uint16_t> states;
+  Buffer<Change> changes;
+  // Set when a stage shifts the alignment of everything after some point, as the reference does.
+  bool drifted = false;
+
+  void start_text() {
+    text.clear();
+    spans.clear();
+  }
+  void copy(const Split& from, size_t begin, size_t end) {
+    text.append(from.text.data() + begin, end - begin);
+    if (from.spans) spans.append(from.spans + begin, end - begin);
+  }
+  void write(const Split& from, std::string_view added, Range span) {
+    text.append(added.data(), added.size());
+    if (from.spans) spans.repeat(span, added.size());
+  }
+  // Makes the text written since start_text() the text of `split`.
+  void finish_text(Split& split) const;
+  // Makes `changes` the text of `split`, handing out the old characters' spans in order.
+  void apply_changes(Split& split);
+  void trim();
+};
+
+class Stage {
+ public:
+  virtual ~Stage() = default;
+  bool divides() const { return divides_; }
+
+  // Changes the text. `continues` says that the split is the rest of one that began before a cut.
+  virtual void edit(Split&, bool /*continues*/, StageScratch&) const {}
+  // Fills scratch.parts, which is empty.
+  virtual void divide(std::string_view, StageScratch&) const {}
+
+ protected:
+  explicit Stage(bool divides = false) : divides_(divides) {}
+
+ private:
+  bool divides_;
+};
+
+using Stages = std::vector<std::shared_ptr<const Stage>>;
+
+// Runs stages from `index` up to `end`, depth first, and hands the results in order to
+// sink.word(split) and sink.added(split, id). Stages below `continued` see a continuation.
+template <class Sink>
+void run_stages(const Stages& stages, size_t index, size_t end, Split split, size_t continued,
+                StageScratch* scratch, Sink& sink) {
+  for (; index < end; ++index) {
+    const Stage& stage = *stages[index];
+    StageScratch& own = scratch[index];
+    if (!stage.divides()) {
+      stage.edit(split, index < continued, own);
+      if (split.text.empty()) return;
+      continue;
+    }
+    own.parts.clear();
+    stage.divide(split.text, own);
+    for (const Part& part : own.parts) {
+      if (part.bytes.begin >= part.bytes.end) continue;
+      if (part.id != kNoId) {
+        sink.added(split.slice(part.bytes), part.id);
+      } else {
+        run_stages(stages, index + 1, end, split.slice(part.bytes),
+                   part.bytes.begin == 0 ? continued : 0, scratch, sink);
+      }
+    }
+    return;
+  }
+  sink.word(split);
+}
+
+// Ranges are 32-bit, so a stretch of text with no cut in it has a limit.
+void check_split_size(size_t bytes);
+
+}  // namespace tokmill

@@ -1,0 +1,1 @@
+"""Safe cuts: boundaries at which encoding the two sides apart gives the ids of the whole."""

@@ -1,0 +1,17 @@
+"""What every step has."""
+
+from abc import ABC, abstractmethod
+
+from tokmill import _kernel
+from tokmill.compiler.cuts.rule import Rule
+
+
+class Step(ABC):
+    stage: _kernel.Stage
+    start_sensitive = False
+    makes_words = False
+    introduces = ""  # Characters that it puts into any text, whatever its script.
+
+    @abstractmethod
+    def rule_before(self, after: Rule) -> Rule:
+        """The safe cuts of the text that enters, given those of the text that leaves."""

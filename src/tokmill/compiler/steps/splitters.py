@@ -1,0 +1,95 @@
+"""Steps that split without a pattern."""
+
+from __future__ import annotations
+
+from collections import defaultdict
+from collections.abc import Sequence
+
+from tokmill import _kernel
+from tokmill.compiler import charset, unicode
+from tokmill.compiler.cuts.rule import NO_CUTS, Rule
+from tokmill.compiler.partition import constant, memberships
+from tokmill.compiler.steps.base import Step
+from tokmill.spec.added_tokens import AddedToken
+
+
+class FixedLength(Step):
+    makes_words = True
+
+    def __init__(self, length: int) -> None:
+        self.stage = _kernel.LengthSplitter(length)
+
+    def rule_before(self, after: Rule) -> Rule:
+        return NO_CUTS
+
+
+class Scripts(Step):
+    makes_words = True
+
+    def __init__(self) -> None:
+        self._scripts = memberships(unicode.scripts()).map(int.bit_length)
+        self.stage = _kernel.ScriptSplitter(self._scripts.runs())
+
+    def rule_before(self, after: Rule) -> Rule:
+        def modes(left: tuple[int, int], right: tuple[int, int]) -> int:
+            passed, separated = after.modes[left[0]][right[0]], after.separated(right[0])
+            if right[1] == 0:
+                return 0  # At the start of a split, a character of no script is dropped.
+            if left[1] == 0:
+                return passed & separated
+            return passed if left[1] == right[1] else separated
+
+        return after.derive(after.left.pair(self._scripts), after.right.pair(self._scripts), modes)
+
+
+class AddedTokens(Step):
+    stage: _kernel.AddedTokens
+
+    def __init__(self, tokens: Sequence[AddedToken], match_special: bool) -> None:
+        self._tokens = tokens
+        # Of tokens with one content the kernel takes the last, which is thus the lowest id.
+        rows = [
+            (
+                t.content,
+                t.id if match_special or not t.special else None,
+                t.single_word,
+                t.lstrip,
+                t.rstrip,
+            )
+            for t in sorted(tokens, key=lambda token: -token.id)
+        ]
+        self.stage = _kernel.AddedTokens(
+            rows,
+            memberships([unicode.charset("rust_word")]).runs(),
+            memberships([unicode.charset("rust_space")]).runs(),
+        )
+
+    def rule_before(self, after: Rule) -> Rule:
+        tokens = self._tokens
+        # All characters past ASCII count as one here, or there could be thousands of classes.
+        codes = {ord(c): min(ord(c), 128) for token in tokens for c in token.content}
+        followers: dict[int, set[int]] = defaultdict(set)
+        for token in tokens:
+            for a, b in zip(token.content, token.content[1:], strict=False):
+                followers[codes[ord(a)]].add(codes[ord(b)])
+        inner = constant(-1).overlay(codes)
+
+        looks_right = charset.of(t.content[-1] for t in tokens if t.single_word or t.rstrip)
+        if any(token.lstrip or token.rstrip for token in tokens):
+            looks_right = charset.union(looks_right, unicode.charset("rust_space"))
+        ends = charset.of(token.content[-1] for token in tokens)
+        looks_left = charset.of(token.content[0] for token in tokens if token.single_word)
+
+        def modes(left: tuple[tuple[int, int], int], right: tuple[tuple[int, int], int]) -> int:
+            ((a, a_code), a_sets), ((b, b_code), b_sets) = left, right
+            if a_sets & 1 or b_sets or b_code in followers.get(a_code, ()):
+                return 0
+            if a_sets:  # A token may end here, and the right side then starts a split.
+                return 0 if after.inside_words else after.modes[a][b] & after.separated(b)
+            return after.modes[a][b]
+
+        return after.derive(
+            after.left.pair(inner).pair(memberships([looks_right, ends])),
+            after.right.pair(inner).pair(memberships([looks_left])),
+            modes,
+        )
