@@ -19,6 +19,16 @@ def peak_megabytes() -> float:
     return resource.getrusage(resource.RUSAGE_SELF).ru_maxrss / 1e6
 
 
+def installed_version(package: str) -> str:
+    # Imported after the lap, or engines that need it would find it loaded for free.
+    from importlib.metadata import PackageNotFoundError, version
+
+    try:
+        return version(package)
+    except PackageNotFoundError:
+        return "(source tree)"
+
+
 def main() -> None:
     task = Task(**json.loads(sys.argv[1]))
     start = time.perf_counter()
@@ -29,10 +39,7 @@ def main() -> None:
     suite, meter = SUITES[task.suite], Meter()
     (suite.expect if task.is_oracle else suite.run)(engine, task, meter)
     result = vars(meter) | {"load_seconds": load_seconds, "peak_mb": peak_megabytes()}
-
-    from importlib.metadata import version
-
-    print(json.dumps(result | {"version": version(engine.package)}))
+    print(json.dumps(result | {"version": installed_version(engine.package)}))
 
 
 if __name__ == "__main__":
