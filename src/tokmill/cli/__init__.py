@@ -10,6 +10,7 @@ from importlib import import_module
 
 import click
 
+from tokmill import __version__
 from tokmill.cli._output import report
 from tokmill.errors import TokenizerError
 
@@ -34,7 +35,7 @@ class _LazyGroup(click.Group):
 
 
 @click.group(cls=_LazyGroup, context_settings={"help_option_names": ["-h", "--help"]})
-@click.version_option(package_name="tokmill", message="%(prog)s %(version)s")
+@click.version_option(__version__, message="%(prog)s %(version)s")
 def _tokmill() -> None:
     """Run tokenizer.json tokenizers, exactly and fast."""
 
