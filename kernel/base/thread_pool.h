@@ -6,7 +6,7 @@
 
 namespace tokmill {
 
-constexpr size_t kMostThreads = 256;
+constexpr size_t kMostThreads = 1024;
 
 void set_thread_count(size_t count);
 size_t thread_count();

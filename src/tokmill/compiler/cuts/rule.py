@@ -1,4 +1,4 @@
-"""Which boundaries are safe for the rest of a pipeline. Each stage derives its rule from the next's.
+"""Which boundaries are safe for the rest of a pipeline. Each stage derives it from the next.
 
 Some stages are *start-sensitive*: they treat the start of a split specially. After a cut, those
 before the stage that separates must see a continuation, and those after it a start. A boundary's

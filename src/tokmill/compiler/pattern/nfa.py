@@ -51,7 +51,7 @@ class Graph:
         """For each step, whether it succeeds here, and the next character step or end on its way.
 
         Success has a bit for each depth: whether the end of the group at that depth is reached.
-        `ahead` packs those bits for the character steps; `behind` has the previous character's sets.
+        `ahead` packs those bits for the character steps. `behind` is what a look-behind sees.
         """
         succeeds, goal = [0] * len(self.steps), list(range(len(self.steps)))
         levels = (1 << self.width) - 1

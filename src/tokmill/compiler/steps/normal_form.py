@@ -16,7 +16,7 @@ _VOWELS_AND_TRAILS = charset.union(charset.span(0x1161, 0x1175), charset.span(0x
 
 
 class NormalForm(Step):
-    """Passes a boundary before a character that *opens*: it neither moves nor composes backwards."""
+    """Passes a boundary before a character that neither moves nor composes backwards."""
 
     def __init__(self, compatibility: bool, compose: bool) -> None:
         self._decompositions = unicode.decompositions(compatibility)

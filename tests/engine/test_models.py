@@ -1,0 +1,100 @@
+"""What the random pipelines cannot show: sampling, enormous words, and the cache's bounds."""
+
+import random
+import string
+from collections import Counter
+
+import pytest
+import tokenizers
+
+import tokmill
+from support.paths import Paths
+from support.pipelines import assemble, byte_level, component, random_bpe, words_of
+
+
+def distribution(tokenizer, text, draws=4000):
+    encodings = tokenizer.encode_batch([text] * draws)
+    return Counter(tuple(encoding.tokens) for encoding in encodings)
+
+
+def assert_alike(ours, theirs):
+    assert len(theirs) > 1
+    distance = sum(abs(ours[key] - theirs[key]) for key in ours | theirs) / theirs.total() / 2
+    assert distance < 0.08  # Chance alone gives about 0.02.
+
+
+def test_dropout_draws_as_the_reference_does():
+    merges = [("a", "b"), ("c", "d"), ("ab", "cd"), ("b", "c")]
+    vocab = {token: i for i, token in enumerate([*"abcd", *map("".join, merges)])}
+    ours, theirs = (
+        library.Tokenizer(library.models.BPE(vocab, merges, dropout=0.4))
+        for library in (tokmill, tokenizers)
+    )
+    assert_alike(distribution(ours, "abcd"), distribution(theirs, "abcd"))
+    ours.model.dropout = 1.0
+    assert ours.encode("abcd").tokens == [*"abcd"]
+
+
+@pytest.mark.parametrize("nbest_size", [None, 3])
+def test_unigram_samples_as_the_reference_does(nbest_size):
+    pieces = [("?", -9.0), ("a", -1.0), ("b", -1.5), ("ab", -2.0), ("ba", -3.5), ("aba", -2.2)]
+    ours, theirs = (
+        library.Tokenizer(library.models.Unigram(pieces, 0, alpha=0.7, nbest_size=nbest_size))
+        for library in (tokmill, tokenizers)
+    )
+    assert_alike(distribution(ours, "abab"), distribution(theirs, "abab"))
+
+
+def letters_tokenizer():
+    rng = random.Random(0)
+    words = words_of(["".join(rng.choices("ab c", k=3000)) + "a" * 64], [], [byte_level()])
+    model = {"merges": []}
+    while len(model["merges"]) < 50:
+        model = random_bpe(rng, words, continuing_subword_prefix=None, end_of_word_suffix=None)
+    return assemble(model, [], [byte_level()])
+
+
+@pytest.mark.parametrize("size", [15, 16, 24, 25, 64, 65, 255, 256, 1023, 1024, 1025, 1_000_000])
+def test_words_on_both_sides_of_every_size_limit(size):
+    paths, rng = Paths(letters_tokenizer()), random.Random(size)
+    for word in ("a" * size, "".join(rng.choices("abc", k=size))):
+        text = f"{word}.{word}" if size < 2000 else word
+        assert paths.ours.encode_ids(text).tolist() == paths.reference.encode(text).ids
+
+
+def test_the_cache_stays_right_as_it_grows_evicts_and_starts_over():
+    paths, rng = Paths(letters_tokenizer()), random.Random(1)
+    # These spill over 16 MB of ids, and fill the table several times.
+    words = ["".join(rng.choices("abc", k=rng.choice((7, 14, 14, 200)))) for _ in range(120_000)]
+    texts = tokmill._kernel.Texts([" ".join(words), " ".join(words[::7])])
+    assert (paths.fast.encode_flat(texts)[0] == paths.general.encode_flat(texts)[0]).all()
+
+
+def test_keys_that_differ_only_in_trailing_zero_bytes_or_late_bytes_stay_apart():
+    words = [".", ".\0", ".\0\0", *("x" * n + c for n in (7, 8, 14, 15, 40) for c in "ab")]
+    vocab = {word: i for i, word in enumerate([*words, *string.digits])}
+    model = component("WordLevel", vocab=vocab, unk_token="0")
+    Paths(assemble(model, [], [component("WhitespaceSplit")])).check(" ".join(words * 2))
+
+
+def test_tokens_that_share_an_id_merge_as_in_the_reference():
+    vocab = {"a": 0, "b": 1, "c": 1, "ab": 2, "abb": 2, "bb": 3}
+    model = component("BPE", vocab=vocab, merges=[["b", "b"], ["a", "b"], ["a", "bb"]])
+    paths, rng = Paths(assemble(model)), random.Random(0)
+    for text in ("".join(rng.choices("abc", k=9)) for _ in range(200)):
+        assert paths.ours.encode(text).ids == paths.reference.encode(text).ids
+
+
+@pytest.mark.parametrize(
+    "model",
+    [
+        component("BPE", vocab={"a": 0}, merges=[], unk_token="<unk>"),
+        component("WordLevel", vocab={"a": 0}, unk_token="<unk>"),
+        component("Unigram", vocab=[["a", -1.0]]),
+    ],
+)
+def test_a_missing_unknown_token_is_an_error_only_when_needed(model):
+    ours = tokmill.Tokenizer.from_str(assemble(model))
+    assert ours.encode("a").ids == [0]
+    with pytest.raises(tokmill.TokenizerError, match=r'text 1: "\?".*model\.unk_'):
+        ours.encode_flat(["a", "?"])
