@@ -29,7 +29,10 @@ nanobind_add_module(_kernel NB_STATIC NOMINSIZE NB_SUPPRESS_WARNINGS ${keep_symb
   kernel/engine/batch.cpp
   kernel/engine/cache.cpp
   kernel/engine/cuts.cpp
-  kernel/engine/fast_bpe.cpp
+  kernel/engine/word_encoder.cpp
+  kernel/models/fast_bpe.cpp
+  kernel/models/merger.cpp
+  kernel/models/pair_table.cpp
   kernel/engine/id_encoder.cpp
   kernel/engine/plan.cpp
   kernel/engine/source.cpp

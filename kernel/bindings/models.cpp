@@ -69,10 +69,12 @@ auto tokenize(const Model& model, nb::handle word) {
 
 std::set<std::pair<uint32_t, uint32_t>> joined_pairs(const Bpe& bpe) {
   std::set<std::pair<uint32_t, uint32_t>> pairs;
-  bpe.for_each_merge([&](std::string_view left, std::string_view right) {
-    if (left.empty() || right.empty()) return;
+  const std::vector<std::string_view> tokens = bpe.vocabulary().by_id();
+  for (const Bpe::Rule& rule : bpe.rules()) {
+    const std::string_view left = tokens[rule.left], right = tokens[rule.right];
+    if (left.empty() || right.empty()) continue;
     pairs.emplace(utf8::peek_back(left.data() + left.size()), utf8::peek(right.data()));
-  });
+  }
   return pairs;
 }
 

@@ -5,17 +5,25 @@ namespace {
 
 constexpr size_t kSegment = 32 << 10;
 
-// In the cache a piece is a header, then two values a token: its id, and three small numbers.
-constexpr int kFieldBits = 10;
-constexpr uint32_t kFieldMask = (1 << kFieldBits) - 1;
+// Three small numbers in one value of the cache.
+template <int kBits>
+struct Fields {
+  static constexpr uint32_t kLargest = (1 << kBits) - 1;
 
-uint32_t pack(uint32_t a, uint32_t b, uint32_t c) {
-  return a | b << kFieldBits | c << 2 * kFieldBits;
-}
+  static uint32_t pack(uint32_t a, uint32_t b, uint32_t c) {
+    return a | b << kBits | c << 2 * kBits;
+  }
+  static std::array<uint32_t, 3> unpack(uint32_t packed) {
+    return {packed & kLargest, packed >> kBits & kLargest, packed >> 2 * kBits & kLargest};
+  }
+};
 
-std::array<uint32_t, 3> unpack(uint32_t packed) {
-  return {packed & kFieldMask, packed >> kFieldBits & kFieldMask, packed >> 2 * kFieldBits};
-}
+// A piece's header has its characters, its words, and whether it begins with a word.
+// Inline: three values of an id and its offsets; then the header, the words and the count.
+// Spilled: the header; then two values a token, its id, and its offsets and word.
+using Narrow = Fields<4>;
+using Wide = Fields<10>;
+constexpr size_t kInlineTokens = 3;
 
 // Byte fallback with affixes can give a token offsets past the end of its word. The reference then
 // reads them as byte offsets in the original text.
@@ -86,8 +94,8 @@ void Aligner::align_whole(const Source& source) {
   const Segment whole(source, 0, source.size, true, worker_);
   if (whole.text.empty()) return;
   next_word_ = 0;
-  run_stages(plan_.stages, 0, plan_.stages.size(), align_with_itself(whole.text, 0, worker_.spans),
-             0, worker_.stages.data(), *this);
+  run_stages(plan_.stages, 0, plan_.word_stage_count,
+             align_with_itself(whole.text, 0, worker_.spans), 0, worker_.stages.data(), *this);
 }
 
 bool Aligner::align_from(const Source& source, size_t begin, size_t wanted) {
@@ -117,8 +125,9 @@ void Aligner::align_segment(const Segment& segment) {
   };
   const auto on_split = [&](std::string_view text, Start start) {
     move_to(text);
-    for_each_piece(*plan_.word_cuts, text, start,
-                   [this](std::string_view piece, Start at) { align_piece(piece, at); });
+    for_each_piece(
+        *plan_.word_cuts, worker_.cache, text, start,
+        [this](auto piece, const auto& place, Start at) { align_piece(piece, place, at); });
   };
   const auto on_token = [&](std::string_view text, uint32_t id) {
     move_to(text);
@@ -129,25 +138,41 @@ void Aligner::align_segment(const Segment& segment) {
   for_each_raw_split(plan_, worker_, segment, on_split, on_token);
 }
 
-void Aligner::align_piece(std::string_view piece, Start start) {
-  Cache& cache = worker_.cache;
-  cache.make_room();
+inline void Aligner::align_piece(std::string_view piece, const Cache::Place& place, Start start) {
   const Cache::Role role = role_at(plan_, Cache::kAligned, start);
-  const Cache::Place place = piece.size() <= Cache::kInlineText
-                                 ? cache.table().place_padded(piece.data(), piece.size())
-                                 : cache.place(piece);
-  const Cache::Slot* const slot = cache.find(place, piece, role);
+  const Cache::Slot* const slot = worker_.cache.find(place, piece, role);
   if (!slot) return align_new_piece(place, piece, start, role);
 
-  const std::span<const uint32_t> values = cache.spilled(*slot);
-  const auto [chars, words, begins_with_word] = unpack(values[0]);
-  next_word_ -= begins_with_word && continues_word(start);
-  for (size_t i = 1; i < values.size(); i += 2) {
-    const auto [begin, end, word] = unpack(values[i + 1]);
-    out_.push(values[i], {position_ + begin, position_ + end}, next_word_ + word);
+  const size_t count = slot->inline_count();
+  const auto [chars, words, begins_with_word] = count <= kInlineTokens
+                                                    ? Narrow::unpack(slot->values[3])
+                                                    : Wide::unpack(worker_.cache.spilled(*slot)[0]);
+  const uint32_t position = position_,
+                 word = next_word_ - (continues_word(start) && begins_with_word);
+  position_ = position + chars;
+  next_word_ = word + words;
+  if (count > kInlineTokens) {
+    const std::span<const uint32_t> values = worker_.cache.spilled(*slot);
+    for (size_t i = 1; i < values.size(); i += 2) {
+      const auto [begin, end, own_word] = Wide::unpack(values[i + 1]);
+      out_.push(values[i], {position + begin, position + end}, word + own_word);
+    }
+    return;
   }
-  position_ += chars;
-  next_word_ += words;
+  // Writes all three and keeps those that count, to spare a branch.
+  uint32_t* const ids = out_.ids.room(kInlineTokens);
+  Range* const offsets = out_.offsets.room(kInlineTokens);
+  uint32_t* const numbers = out_.words.room(kInlineTokens);
+  const std::array own_words = Narrow::unpack(slot->values[3] >> 12);
+  for (size_t i = 0; i < kInlineTokens; ++i) {
+    const uint32_t value = slot->values[i];
+    ids[i] = value & kIdMask;
+    offsets[i] = {position + (value >> 24 & Narrow::kLargest), position + (value >> 28)};
+    numbers[i] = word + own_words[i];
+  }
+  out_.ids.end_at(ids + count);
+  out_.offsets.end_at(offsets + count);
+  out_.words.end_at(numbers + count);
 }
 
 void Aligner::align_new_piece(const Cache::Place& place, std::string_view piece, Start start,
@@ -157,44 +182,94 @@ void Aligner::align_new_piece(const Cache::Place& place, std::string_view piece,
   begins_with_word_ = false;
   next_word_ = 0;
   const Split split = align_with_itself(piece, origin, worker_.spans);
-  run_piece(plan_, worker_, plan_.word_cuts.get(), split, start, plan_.stages.size(), *this);
+  run_piece(plan_, worker_, plan_.word_cuts.get(), split, start, plan_.word_stage_count, *this);
   const uint32_t words = next_word_;
   const uint32_t first_word = words_before - (begins_with_word_ && continues_word(start));
   position_ = split.extent.end;
   next_word_ = first_word + words;
 
-  if (piece.size() <= Cache::kLongestText && words <= kFieldMask &&
-      out_.strings.size() == string_count &&
+  if (out_.strings.size() == string_count &&
       std::ranges::none_of(worker_.stages, &StageScratch::drifted)) {
-    Ids& values = worker_.ids;
-    values.clear();
-    values.push(pack(position_ - origin, words, begins_with_word_));
-    for (size_t i = first; i < out_.size(); ++i) {
-      values.push(out_.ids[i]);
-      values.push(
-          pack(out_.offsets[i].begin - origin, out_.offsets[i].end - origin, out_.words[i]));
-    }
-    worker_.cache.store(place, piece, role, values.from(0));
+    remember(place, piece, role, first, origin, words);
   }
   for (size_t i = first; i < out_.size(); ++i) out_.words[i] += first_word;
 }
 
+// The piece's tokens are the rows from `first` on, with words still counted from 0.
+void Aligner::remember(const Cache::Place& place, std::string_view piece, Cache::Role role,
+                       size_t first, uint32_t origin, uint32_t words) {
+  const auto count = static_cast<uint32_t>(out_.size() - first);
+  if (piece.size() <= Cache::kInlineText && count <= kInlineTokens && words <= Narrow::kLargest) {
+    std::array<uint32_t, 4> values{
+        0, 0, 0, Narrow::pack(position_ - origin, words, begins_with_word_) | count << 24};
+    for (size_t i = 0; i < count; ++i) {
+      const auto [begin, end] = out_.offsets[first + i];
+      values[i] = out_.ids[first + i] | Narrow::pack(begin - origin, end - origin, 0) << 24;
+      values[3] |= out_.words[first + i] << (12 + 4 * i);
+    }
+    worker_.cache.store_inline(place, role, values);
+  } else if (place.bucket && words <= Wide::kLargest) {
+    Ids& values = worker_.ids;
+    values.clear();
+    values.push(Wide::pack(position_ - origin, words, begins_with_word_));
+    for (size_t i = first; i < out_.size(); ++i) {
+      const auto [begin, end] = out_.offsets[i];
+      values.push(out_.ids[i]);
+      values.push(Wide::pack(begin - origin, end - origin, out_.words[i]));
+    }
+    worker_.cache.store(place, piece, role, values.from(0));
+  }
+}
+
 void Aligner::word(const Split& word) {
   begins_with_word_ |= next_word_ == 0;
+  if (plan_.fast_bpe && plan_.fast_bpe->covers(word.text)) {
+    add_merged(word);
+  } else {
+    add_modelled(plan_.finish_word(word, worker_));
+  }
+  ++next_word_;
+}
+
+void Aligner::add_merged(const Split& word) {
+  const FastBpe& bpe = *plan_.fast_bpe;
+  if (const uint32_t id = bpe.find_whole(word.text); id != kNoId) {
+    return add_model_token(id, word.source_of({0, static_cast<uint32_t>(word.text.size())}));
+  }
+  Merger& merger = worker_.words.merger;
+  merger.clear();
+  merger.add(bpe, word.text, worker_.model);
+  merger.run(bpe);
+  Ids& ids = worker_.ids;
+  ids.clear();
+  for (size_t i = 0; i < merger.size(); ++i) merger.copy_ids(bpe, i, ids);
+  for (uint32_t i = 0, begin = 0; i < ids.size(); ++i) {
+    const auto end =
+        static_cast<uint32_t>(i + 1 < ids.size() ? begin + bpe.size_of(ids[i]) : word.text.size());
+    add_model_token(ids[i], word.source_of({std::exchange(begin, end), end}));
+  }
+}
+
+void Aligner::add_modelled(const Split& word) {
   worker_.tokens.clear();
   plan_.model->tokenize(word.text, worker_.model, worker_.tokens);
   for (const auto& [id, begin, end, spelled] : worker_.tokens) {
+    const Range offsets = end <= word.text.size() ? word.source_of({begin, end})
+                                                  : misread_offsets(worker_.spans, {begin, end});
     if (spelled) {
       out_.strings.emplace_back(out_.size(), word.text.substr(begin, end - begin));
-    } else if (const auto shadowed = plan_.shadowed.find(id); shadowed != plan_.shadowed.end()) {
-      out_.strings.emplace_back(out_.size(), shadowed->second);
+      out_.push(id, offsets, next_word_);
+    } else {
+      add_model_token(id, offsets);
     }
-    out_.push(id,
-              end <= word.text.size() ? word.source_of({begin, end})
-                                      : misread_offsets(worker_.spans, {begin, end}),
-              next_word_);
   }
-  ++next_word_;
+}
+
+void Aligner::add_model_token(uint32_t id, Range offsets) {
+  if (const auto shadowed = plan_.shadowed.find(id); shadowed != plan_.shadowed.end()) {
+    out_.strings.emplace_back(out_.size(), shadowed->second);
+  }
+  out_.push(id, offsets, next_word_);
 }
 
 void Aligner::add_token(std::string_view text, uint32_t id, Range offsets) {

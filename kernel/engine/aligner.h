@@ -41,9 +41,14 @@ class Aligner {
   // False if the alignment drifted, so that pieces do not give the offsets of the whole.
   bool align_from(const Source& source, size_t begin, size_t wanted);
   void align_segment(const Segment& segment);
-  void align_piece(std::string_view piece, Start start);
+  void align_piece(std::string_view piece, const Cache::Place& place, Start start);
   void align_new_piece(const Cache::Place& place, std::string_view piece, Start start,
                        Cache::Role role);
+  void remember(const Cache::Place& place, std::string_view piece, Cache::Role role, size_t first,
+                uint32_t origin, uint32_t words);
+  void add_merged(const Split& word);
+  void add_modelled(const Split& word);
+  void add_model_token(uint32_t id, Range offsets);
   void add_token(std::string_view text, uint32_t id, Range offsets);
   bool continues_word(Start start) const {
     return start == Start::kAfterCut && plan_.word_cuts->inside_words;

@@ -6,7 +6,7 @@ void Cache::store(const Place& place, std::string_view text, Role role,
                   std::span<const uint32_t> values, bool is_word) {
   // Normalizers can multiply a text's length.
   constexpr size_t kMostValues = 4 * kLongestText;
-  if (text.size() > kLongestText || values.size() > kMostValues) return;
+  if (!place.bucket || values.size() > kMostValues) return;
 
   Slot slot{place.key.in_role(role), {}};
   const bool is_long = text.size() > kInlineText;
@@ -29,10 +29,19 @@ void Cache::store(const Place& place, std::string_view text, Role role,
   }
   slot.values[2] |= uint32_t{is_word} << 24;
 
-  // The older of two entries leaves; but a piece that is a word replaces that word's entry.
-  Slot* const slots = place.bucket->slots;
-  if (!(is_word && slots[0].key == place.key.in_role(kWord))) slots[1] = slots[0];
-  slots[0] = slot;
+  // A piece that is a word takes the place of that word's entry.
+  insert(*place.bucket, slot, is_word && place.bucket->slots[0].key == place.key.in_role(kWord));
+}
+
+void Cache::store_inline(const Place& place, Role role,
+                         const std::array<uint32_t, kInlineIds>& values) {
+  insert(*place.bucket, {place.key.in_role(role), {values[0], values[1], values[2], values[3]}},
+         false);
+}
+
+void Cache::insert(Bucket& bucket, const Slot& slot, bool replaces_newer) {
+  if (!replaces_newer) bucket.slots[1] = bucket.slots[0];
+  bucket.slots[0] = slot;
   ++stores_;
 }
 

@@ -27,8 +27,7 @@ class Cache {
     kAligned,
     kAlignedAtSplitStart,
     kAlignedAtTextStart,
-    kWord,
-    kFragment
+    kWord
   };
 
   // A short text is its own key: 15 bytes, then 4 bits each of size and role. A longer one has its
@@ -58,7 +57,7 @@ class Cache {
     Slot slots[2];
   };
 
-  // Valid until the next make_room().
+  // Valid until the next make_room(). A text that is too long to keep has no bucket.
   struct Place {
     Key key;
     Bucket* bucket;
@@ -86,6 +85,7 @@ class Cache {
   Table table() const { return table_; }
   Place place(std::string_view text) const {
     const size_t size = text.size();
+    if (size > kLongestText) return {};
     if (size > kInlineText) return table_.place_of({hash_bytes(text), size});
     const uint64_t rest = size > 8 ? load_short(text.data() + 8, size - 8) : 0;
     return table_.place_of(
@@ -93,6 +93,7 @@ class Cache {
   }
 
   const Slot* find(const Place& place, std::string_view text, Role role) const {
+    if (!place.bucket) return nullptr;
     for (const Slot& slot : place.bucket->slots) {
       const bool same = slot.key == place.key.in_role(role) ||
                         (role == kWord && slot.key == place.key && slot.is_word());
@@ -116,6 +117,9 @@ class Cache {
   // Values in the aligned roles are always spilled, and may use all 32 bits.
   void store(const Place& place, std::string_view text, Role role, std::span<const uint32_t> values,
              bool is_word = false);
+
+  // Stores values that the caller has packed, with a count of at most kInlineIds in its place.
+  void store_inline(const Place& place, Role role, const std::array<uint32_t, kInlineIds>& values);
 
   // The table starts small and grows with use, so that light users stay light.
   void make_room() {
@@ -145,6 +149,7 @@ class Cache {
   std::string_view spilled_text(const Slot& slot, size_t size) const {
     return {reinterpret_cast<const char*>(spill_.data() + slot.values[0] + slot.values[1]), size};
   }
+  void insert(Bucket& bucket, const Slot& slot, bool replaces_newer);
   void resize(size_t bytes);
 
   Pages pages_;

@@ -5,10 +5,29 @@ namespace {
 
 constexpr size_t kLongestReach = 32 << 10;
 
-// Short ASCII words have few places that no merge joins, so looking for them does not pay.
-bool may_have_fragments(std::string_view word) {
-  return word.size() > 24 || !std::ranges::all_of(word, utf8::is_ascii);
-}
+// Sends what the stages make of a piece to the word encoder.
+struct PieceSink {
+  WordEncoder& words;
+  Misses::Piece& piece;
+
+  void word(const Split& split) {
+    piece.is_word =
+        split.text.data() == piece.text.data() && split.text.size() == piece.text.size();
+    piece.is_word ? words.add_piece(split.text, piece.place) : words.add_word(split.text);
+  }
+  void added(const Split&, uint32_t id) { words.add_id(id); }
+};
+
+struct UncutSink {
+  WordEncoder& words;
+  Cache& cache;
+
+  void word(const Split& split) {
+    if (words.idle()) cache.make_room();
+    words.add_word(split.text);
+  }
+  void added(const Split&, uint32_t id) { words.add_id(id); }
+};
 
 }  // namespace
 
@@ -37,42 +56,41 @@ void IdEncoder::encode_text(const Source& source, Keep keep) {
 }
 
 void IdEncoder::encode(const Segment& segment) {
+  misses_.pieces.clear();
+  misses_.gaps.clear();
   const auto on_split = [this](std::string_view text, Start start) {
-    if (plan_.id_cuts) return encode_pieces(text, start);
-    piece_ = {};
-    run_piece(plan_, worker_, nullptr, unaligned(plan_, worker_, text, start), start,
-              plan_.word_stage_count, *this);
+    plan_.id_cuts ? encode_pieces(text, start) : encode_uncut(text, start);
   };
   for_each_raw_split(plan_, worker_, segment, on_split,
                      [this](std::string_view, uint32_t id) { out_.push(id); });
+  if (!misses_.gaps.empty()) encode_misses();
 }
 
-// The hot loop. A block's look-ups are all begun before any is used, so that their trips to memory
-// overlap; and a hit takes no branch that depends on the piece.
-void IdEncoder::encode_pieces(std::string_view text, Start start) {
-  uint32_t bounds[1 + Cuts::kMostEnds];
-  Cache::Place places[Cuts::kBlock];
-  bounds[0] = 0;
-  for (size_t scanned = 0; scanned < text.size();) {
-    const size_t count = plan_.id_cuts->scan(text, scanned, bounds + 1);
-    const auto piece = [&](size_t i) {
-      return std::string_view(text.data() + bounds[i], bounds[i + 1] - bounds[i]);
-    };
-    cache_.make_room();
-    const Cache::Table table = cache_.table();
-    for (size_t i = 0; i < count; ++i) {
-      places[i] = table.place_padded(piece(i).data(), piece(i).size());
-      __builtin_prefetch(places[i].bucket);
-    }
+void IdEncoder::encode_uncut(std::string_view text, Start start) {
+  WordEncoder words(plan_, worker_, out_);
+  UncutSink sink{words, cache_};
+  run_piece(plan_, worker_, nullptr, unaligned(plan_, worker_, text, start), start,
+            plan_.word_stage_count, sink);
+  words.flush();
+}
 
+// The hot loop. A hit takes no branch that depends on the piece.
+void IdEncoder::encode_pieces(std::string_view text, Start start) {
+  Block block(text);
+  const auto encode_slowly = [&](size_t i, Start at) {
+    encode_piece(block.piece(i), block.exact_place(cache_, i), at);
+  };
+  while (block.next(*plan_.id_cuts)) {
+    if (misses_.gaps.empty()) cache_.make_room();
+    block.locate(cache_);
+    const size_t count = block.count;
     size_t i = 0;
-    if (count > 0 && bounds[0] == 0 && role_at(plan_, Cache::kPiece, start) != Cache::kPiece) {
-      encode_piece(piece(i++), start);
-    }
+    if (block.starts_split() && role_at(plan_, Cache::kPiece, start) != Cache::kPiece)
+      encode_slowly(i++, start);
     for (; i < count; ++i) {
       uint32_t* out = out_.room(Cache::kInlineIds * (count - i));
       for (; i < count; ++i) {
-        const auto [key, bucket] = places[i];
+        const auto [key, bucket] = block.places[i];
         const auto differs = [key](const Cache::Slot& slot) {
           return (slot.key.low ^ key.low) | (slot.key.high ^ key.high);
         };
@@ -85,80 +103,66 @@ void IdEncoder::encode_pieces(std::string_view text, Start start) {
         out += found;
       }
       out_.end_at(out);
-      if (i < count) encode_piece(piece(i), Start::kAfterCut);
+      if (i < count) encode_slowly(i, Start::kAfterCut);
     }
-    bounds[0] = bounds[count];
+    if (misses_.gaps.size() >= Misses::kBatch) encode_misses();
   }
 }
 
-void IdEncoder::encode_piece(std::string_view piece, Start start) {
-  const Cache::Place place = cache_.place(piece);
+void IdEncoder::encode_piece(std::string_view piece, const Cache::Place& place, Start start) {
   if (const auto* slot = cache_.find(place, piece, role_at(plan_, Cache::kPiece, start))) {
-    cache_.copy_ids(*slot, out_);
-  } else {
-    encode_new_piece(place, piece, start);
-  }
-}
-
-void IdEncoder::encode_new_piece(const Cache::Place& place, std::string_view piece, Start start) {
-  const size_t first = out_.size();
-  const Cache::Role role = role_at(plan_, Cache::kPiece, start);
-  piece_ = piece;
-  piece_place_ = place;
-  piece_is_word_ = false;
-  run_piece(plan_, worker_, plan_.id_cuts.get(), unaligned(plan_, worker_, piece, start), start,
-            plan_.word_stage_count, *this);
-  cache_.store(place, piece, role, out_.from(first), piece_is_word_ && role == Cache::kPiece);
-}
-
-void IdEncoder::word(const Split& split) {
-  const std::string_view word = split.text;
-  if (!plan_.cached || word.size() > Cache::kLongestText) return encode_new_word(word);
-  if (piece_.empty()) cache_.make_room();
-  const bool is_piece = word.data() == piece_.data() && word.size() == piece_.size();
-  piece_is_word_ = is_piece;
-  const Cache::Place place = is_piece ? piece_place_ : cache_.place(word);
-  if (const auto* slot = cache_.find(place, word, Cache::kWord))
     return cache_.copy_ids(*slot, out_);
-  const size_t first = out_.size();
-  encode_new_word(word);
-  if (!is_piece) cache_.store(place, word, Cache::kWord, out_.from(first));
-}
-
-void IdEncoder::encode_new_word(std::string_view word) {
-  const FastBpe* const bpe = plan_.fast_bpe.get();
-  if (!bpe || !bpe->covers(word)) return run_model(word);
-  if (const uint32_t id = bpe->find_whole(word, worker_.model); id != kNoId) return out_.push(id);
-  if (may_have_fragments(word)) return encode_fragments(word);
-  bpe->merge(word, worker_.model, worker_.tokens, out_);
-}
-
-void IdEncoder::encode_fragments(std::string_view word) {
-  const FastBpe& bpe = *plan_.fast_bpe;
-  const char* const end = word.data() + word.size();
-  for (const char* at = word.data(); at < end;) {
-    const std::string_view fragment(at, bpe.fragment_end(at, end));
-    at += fragment.size();
-    if (fragment.size() == word.size()) return bpe.merge(word, worker_.model, worker_.tokens, out_);
-    const Cache::Place place = cache_.place(fragment);
-    if (const auto* slot = cache_.find(place, fragment, Cache::kFragment)) {
-      cache_.copy_ids(*slot, out_);
-      continue;
-    }
-    const size_t first = out_.size();
-    bpe.merge(fragment, worker_.model, worker_.tokens, out_);
-    cache_.store(place, fragment, Cache::kFragment, out_.from(first));
   }
+  const size_t hash = reinterpret_cast<uintptr_t>(place.bucket) / sizeof(Cache::Bucket);
+  uint16_t& index = misses_.recent[hash % std::size(misses_.recent)];
+  const auto is_same = [&](const Misses::Piece& other) {
+    return other.place.key == place.key && other.start == start && other.text == piece;
+  };
+  if (index >= misses_.pieces.size() || !is_same(misses_.pieces[index])) {
+    index = static_cast<uint16_t>(misses_.pieces.size());
+    misses_.pieces.push({piece, place, start, false});
+  }
+  misses_.gaps.push({out_.size(), index});
 }
 
-void IdEncoder::run_model(std::string_view word) {
-  Split split{word};
-  for (size_t i = plan_.word_stage_count; i < plan_.stages.size(); ++i) {
-    plan_.stages[i]->edit(split, false, worker_.stages[i]);
+void IdEncoder::encode_misses() {
+  misses_.ids.clear();
+  WordEncoder words(plan_, worker_, misses_.ids);
+  words.add_mark();
+  for (Misses::Piece& piece : misses_.pieces) {
+    PieceSink sink{words, piece};
+    run_piece(plan_, worker_, plan_.id_cuts.get(),
+              unaligned(plan_, worker_, piece.text, piece.start), piece.start,
+              plan_.word_stage_count, sink);
+    words.add_mark();
   }
-  worker_.tokens.clear();
-  plan_.model->tokenize(split.text, worker_.model, worker_.tokens);
-  for (const Token& token : worker_.tokens) out_.push(token.id);
+  words.flush();
+
+  const Buffer<size_t>& bounds = words.marks();
+  for (size_t i = 0; i < misses_.pieces.size(); ++i) {
+    const auto& [text, place, start, is_word] = misses_.pieces[i];
+    const Cache::Role role = role_at(plan_, Cache::kPiece, start);
+    cache_.store(place, text, role, {misses_.ids.data() + bounds[i], bounds[i + 1] - bounds[i]},
+                 is_word && role == Cache::kPiece);
+  }
+  fill_gaps(bounds);
+  misses_.pieces.clear();
+  misses_.gaps.clear();
+}
+
+// Works from the end, so that each id moves once.
+void IdEncoder::fill_gaps(const Buffer<size_t>& bounds) {
+  size_t end = out_.size(), shift = 0;
+  for (const Misses::Gap& gap : misses_.gaps) shift += bounds[gap.piece + 1] - bounds[gap.piece];
+  out_.resize(end + shift);
+  for (size_t i = misses_.gaps.size(); shift > 0 && i-- > 0;) {
+    const auto [position, piece] = misses_.gaps[i];
+    const size_t count = bounds[piece + 1] - bounds[piece];
+    uint32_t* const at = out_.data() + position;
+    std::memmove(at + shift, at, (std::exchange(end, position) - position) * sizeof *at);
+    shift -= count;
+    std::memcpy(at + shift, misses_.ids.data() + bounds[piece], count * sizeof *at);
+  }
 }
 
 }  // namespace tokmill

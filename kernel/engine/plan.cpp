@@ -1,5 +1,6 @@
 #include "engine/plan.h"
 
+#include "stages/editors.h"
 #include "stages/precompiled.h"
 
 namespace tokmill {
@@ -23,13 +24,18 @@ Plan::Plan(Parts parts)
     stages.push_back(stage);
   }
   word_stage_count = stages.size();
-  if (const auto* bpe = dynamic_cast<const Bpe*>(model.get()); cached && bpe && bpe->is_literal()) {
+  if (const auto* bpe = dynamic_cast<const Bpe*>(model.get()); cached && bpe) {
     const auto* byte_map =
         stages.empty() ? nullptr : dynamic_cast<const ByteMap*>(stages.back().get());
-    fast_bpe = std::make_unique<FastBpe>(*bpe, byte_map);
-    if (byte_map) --word_stage_count;
+    fast_bpe = bpe->fast(byte_map ? byte_map->alphabet() : std::vector<std::string>());
+    if (fast_bpe && byte_map) --word_stage_count;
   }
   index_strings();
+}
+
+Split Plan::finish_word(Split word, Worker& worker) const {
+  if (word_stage_count < stages.size()) stages.back()->edit(word, false, worker.stages.back());
+  return word;
 }
 
 void Plan::index_strings() {

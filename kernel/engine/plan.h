@@ -4,15 +4,12 @@
 #include <unordered_map>
 
 #include "engine/cuts.h"
-#include "engine/fast_bpe.h"
 #include "engine/source.h"
 #include "engine/worker.h"
+#include "models/fast_bpe.h"
 #include "stages/added_tokens.h"
 
 namespace tokmill {
-
-// Where a piece stands. Prefixes and stripping act only at the start of a split or of the text.
-enum class Start { kAfterCut, kSplit, kText };
 
 // How many characters at each end of a token's string are whitespace, or stand for a space.
 struct Margins {
@@ -41,6 +38,9 @@ class Plan {
   size_t last_cut(const Cuts* cuts, const Source& source, size_t from, size_t to,
                   size_t none) const;
 
+  // Runs the stage that fast_bpe stands in for, if any, on a word that goes to the model itself.
+  Split finish_word(Split word, Worker& worker) const;
+
   Margins margins_of(std::string_view token) const;
   Margins margins_of(uint32_t id) const;
 
@@ -49,7 +49,7 @@ class Plan {
   std::shared_ptr<const Model> model;
   std::shared_ptr<const Cuts> id_cuts, word_cuts;
   bool cached;
-  std::unique_ptr<const FastBpe> fast_bpe;
+  std::shared_ptr<const FastBpe> fast_bpe;
   size_t word_stage_count;     // The stages that make the words for fast_bpe, if there is one.
   bool starts_matter = false;  // Some stage treats the start of a split differently.
   bool needs_origin = false;   // Some stage reads alignments at the start of the text.

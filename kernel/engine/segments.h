@@ -36,16 +36,56 @@ void for_each_raw_split(const Plan& plan, Worker& worker, const Segment& segment
   run_stages(plan.stages, 0, plan.raw_count, {segment.text}, 0, worker.stages.data(), sink);
 }
 
-// Calls on_piece(text, start) for each piece of a raw split.
+// The pieces of a raw split, a few hundred at a time.
+class Block {
+ public:
+  explicit Block(std::string_view text) : text_(text) { bounds_[0] = 0; }
+
+  bool next(const Cuts& cuts) {
+    if (scanned_ == text_.size()) return false;
+    bounds_[0] = bounds_[count];
+    count = cuts.scan(text_, scanned_, bounds_ + 1);
+    return true;
+  }
+
+  // Begins all look-ups before any is used, so that their trips to memory overlap.
+  void locate(const Cache& cache) {
+    const Cache::Table table = cache.table();
+    const char* const text = text_.data();
+    for (size_t i = 0, end = count; i < end; ++i) {
+      const Cache::Place place = table.place_padded(text + bounds_[i], bounds_[i + 1] - bounds_[i]);
+      __builtin_prefetch(place.bucket);
+      places[i] = place;
+    }
+  }
+
+  bool starts_split() const { return count > 0 && bounds_[0] == 0; }
+  std::string_view piece(size_t i) const {
+    return {text_.data() + bounds_[i], bounds_[i + 1] - bounds_[i]};
+  }
+  Cache::Place exact_place(const Cache& cache, size_t i) const {
+    return piece(i).size() > Cache::kInlineText ? cache.place(piece(i)) : places[i];
+  }
+
+  size_t count = 0;
+  Cache::Place places[Cuts::kBlock];  // Those of long pieces match no slot.
+
+ private:
+  std::string_view text_;
+  size_t scanned_ = 0;
+  uint32_t bounds_[1 + Cuts::kMostEnds];
+};
+
+// Calls on_piece(text, place in the cache, start) for each piece of a raw split.
 template <class OnPiece>
-void for_each_piece(const Cuts& cuts, std::string_view text, Start start, OnPiece&& on_piece) {
-  uint32_t ends[Cuts::kMostEnds];
-  uint32_t begin = 0;
-  for (size_t scanned = 0; scanned < text.size();) {
-    for (const uint32_t end : std::span(ends, cuts.scan(text, scanned, ends))) {
-      on_piece(std::string_view(text.data() + begin, end - begin), start);
-      start = Start::kAfterCut;
-      begin = end;
+void for_each_piece(const Cuts& cuts, Cache& cache, std::string_view text, Start start,
+                    OnPiece&& on_piece) {
+  Block block(text);
+  while (block.next(cuts)) {
+    cache.make_room();
+    block.locate(cache);
+    for (size_t i = 0; i < block.count; ++i) {
+      on_piece(block.piece(i), block.exact_place(cache, i), std::exchange(start, Start::kAfterCut));
     }
   }
 }

@@ -4,13 +4,10 @@
 #include <atomic>
 #include <memory>
 
-#include "engine/cache.h"
-#include "models/model.h"
-#include "stages/stage.h"
+#include "engine/misses.h"
+#include "engine/word_encoder.h"
 
 namespace tokmill {
-
-class Plan;
 
 struct Worker {
   std::vector<StageScratch> stages;
@@ -19,6 +16,8 @@ struct Worker {
   Buffer<char> text;
   Buffer<Range> spans;
   Ids ids;  // Output on its way to the caller.
+  Misses misses;
+  WordQueue words;
   Cache cache;
   // The most text that the buffers have had to hold since they were last trimmed.
   size_t largest_text = 0;

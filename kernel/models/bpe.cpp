@@ -1,5 +1,7 @@
 #include "models/bpe.h"
 
+#include "models/fast_bpe.h"
+
 namespace tokmill {
 namespace {
 
@@ -14,6 +16,12 @@ CharTable<uint32_t> index_characters(const Vocabulary& vocabulary) {
     if (!token.empty() && utf8::width(token[0]) == token.size()) ids[utf8::peek(token.data())] = id;
   }
   return CharTable<uint32_t>(Runs::of(ids, kNoId));
+}
+
+std::string_view take_half(std::string_view& merges) {
+  const std::string_view half = merges.substr(0, merges.find('\xFF'));
+  merges.remove_prefix(std::min(merges.size(), half.size() + 1));
+  return half;
 }
 
 // The candidates of a word, lowest rank and then leftmost on top.
@@ -41,16 +49,15 @@ class Queue {
 Bpe::Bpe(Vocabulary vocabulary, std::string_view merges, Options options)
     : Model(std::move(vocabulary)),
       options_(std::move(options)),
-      merge_text_(merges),
       merges_(std::ranges::count(merges, '\xFF') / 2 + 1),
       char_ids_(index_characters(vocabulary_)),
       byte_ids_(find_byte_tokens()),
       unknown_id_(options_.unknown ? vocabulary_.find(*options_.unknown) : kNoId),
       isolates_unknown_(options_.byte_fallback && std::ranges::count(byte_ids_, kNoId) == 0) {
-  index_merges();
+  index_merges(merges);
 }
 
-void Bpe::index_merges() {
+void Bpe::index_merges(std::string_view merges) {
   uint32_t rank = 0;
   const auto id_of = [&](std::string_view token, const char* verb) {
     const uint32_t id = vocabulary_.find(token);
@@ -62,7 +69,8 @@ void Bpe::index_merges() {
     return token.size() == 6 && token.starts_with("<0x");
   };
   std::string joined;
-  for_each_merge([&](std::string_view left, std::string_view right) {
+  for (; !merges.empty(); ++rank) {
+    const std::string_view left = take_half(merges), right = take_half(merges);
     if (rank > kIdMask) throw ConfigError("model.merges is past the limit of 16,777,216 merges");
     const uint32_t left_id = id_of(left, "uses"), right_id = id_of(right, "uses");
     if (right.size() < options_.prefix.size()) {
@@ -70,10 +78,18 @@ void Bpe::index_merges() {
                         " on its right, which lacks model.continuing_subword_prefix; remove it");
     }
     joined.assign(left).append(right.substr(options_.prefix.size()));
-    merges_.set(left_id, right_id, {rank, id_of(joined, "makes")});
+    rules_.push_back({left_id, right_id, id_of(joined, "makes")});
     if (may_be_byte(left) || may_be_byte(right)) isolates_unknown_ = false;
-    ++rank;
-  });
+  }
+  // A loop of its own, in which the table's cache misses overlap.
+  for (rank = 0; rank < rules_.size(); ++rank) {
+    merges_.set(rules_[rank].left, rules_[rank].right, {rank, rules_[rank].id});
+  }
+}
+
+std::shared_ptr<const FastBpe> Bpe::fast(const std::vector<std::string>& alphabet) const {
+  if (!fast_.contains(alphabet)) fast_[alphabet] = FastBpe::build(*this, alphabet);
+  return fast_[alphabet];
 }
 
 // Sets scratch.symbols to the characters of the word.
@@ -163,16 +179,13 @@ void Bpe::merge_symbols(ModelScratch& scratch, Buffer<Token>& out) const {
   }
 }
 
-void Bpe::merge_word(std::string_view word, ModelScratch& scratch, Buffer<Token>& out) const {
-  spell(word, scratch);
-  merge_symbols(scratch, out);
-}
-
 void Bpe::tokenize(std::string_view word, ModelScratch& scratch, Buffer<Token>& out) const {
-  if (const uint32_t id = find_whole(word); id != kNoId) {
+  const uint32_t id = options_.ignore_merges && !samples() ? vocabulary_.find(word) : kNoId;
+  if (id != kNoId) {
     out.push({id, 0, static_cast<uint32_t>(word.size()), vocabulary_.shares_ids()});
   } else {
-    merge_word(word, scratch, out);
+    spell(word, scratch);
+    merge_symbols(scratch, out);
   }
 }
 

@@ -36,6 +36,12 @@ std::vector<Trie::Entry> Vocabulary::entries() const {
   return entries;
 }
 
+std::vector<std::string_view> Vocabulary::by_id() const {
+  std::vector<std::string_view> tokens(id_limit_);
+  for (const auto& [token, id] : entries()) tokens[id] = token;
+  return tokens;
+}
+
 std::string quote(std::string_view token) {
   constexpr size_t kShownBytes = 60;
   std::string quoted = "\"";

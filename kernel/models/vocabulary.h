@@ -18,6 +18,8 @@ class Vocabulary {
   uint32_t find(std::string_view token) const { return slots_[probe(token, hash_bytes(token))].id; }
   // In no useful order.
   std::vector<Trie::Entry> entries() const;
+  // Empty where no token has the id.
+  std::vector<std::string_view> by_id() const;
   uint32_t id_limit() const { return id_limit_; }
   bool shares_ids() const { return shares_ids_; }
 

@@ -36,10 +36,14 @@ ByteMap::ByteMap(std::vector<std::string> alphabet) : alphabet_(std::move(alphab
 
 void ByteMap::edit(Split& split, bool, StageScratch& scratch) const {
   scratch.start_text();
-  scratch.text.end_at(write(split.text, scratch.text.room(2 * split.text.size())));
-  for (size_t i = 0; split.spans && i < split.text.size(); ++i) {
-    scratch.spans.repeat(split.spans[i], alphabet_[static_cast<uint8_t>(split.text[i])].size());
+  char* out = scratch.text.room(2 * split.text.size());
+  for (size_t i = 0; i < split.text.size(); ++i) {
+    const std::string& image = alphabet_[static_cast<uint8_t>(split.text[i])];
+    std::memcpy(out, image.c_str(), 2);
+    out += image.size();
+    if (split.spans) scratch.spans.repeat(split.spans[i], image.size());
   }
+  scratch.text.end_at(out);
   scratch.finish_text(split);
 }
 

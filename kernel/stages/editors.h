@@ -30,15 +30,6 @@ class ByteMap final : public Stage {
   void edit(Split& split, bool continues, StageScratch& scratch) const override;
   const std::vector<std::string>& alphabet() const { return alphabet_; }
 
-  // Writes the characters for `text`, at most two bytes each, and returns their end.
-  char* write(std::string_view text, char* out) const {
-    for (const uint8_t byte : text) {
-      std::memcpy(out, alphabet_[byte].c_str(), 2);
-      out += alphabet_[byte].size();
-    }
-    return out;
-  }
-
  private:
   std::vector<std::string> alphabet_;
 };

@@ -1,0 +1,85 @@
+// BPE's tables in a form small enough for the processor's cache.
+//
+// Whatever stands round it, a token forms by the merges that form it alone. So of the merges that
+// make one token only one is ever used, and tokens can be renumbered as *symbols* in the order of
+// those merges: a pair's symbol is then also its rank.
+#pragma once
+
+#include <memory>
+
+#include "models/bpe.h"
+#include "models/joins.h"
+#include "models/pair_table.h"
+
+namespace tokmill {
+
+class FastBpe {
+ public:
+  // The most symbols that Merger takes at once. Longer tokens get no merge here.
+  static constexpr size_t kMostSymbols = 62;
+
+  // With an alphabet, words are read as bytes, each of which stands for that character. Null if
+  // the model's options rule these tables out.
+  static std::unique_ptr<FastBpe> build(const Bpe& bpe, const std::vector<std::string>& alphabet);
+
+  // False if the word has a character that is dropped or unknown; the model itself handles those.
+  bool covers(std::string_view word) const {
+    bool known = true;
+    if (!covers_all_) spell(word, [&](uint32_t symbol) { known &= symbol != PairTable::kNone; });
+    return known;
+  }
+  // The id that ignore_merges gives the word, if merging would give another; else kNoId.
+  uint32_t find_whole(std::string_view word) const { return wholes_ ? wholes_->find(word) : kNoId; }
+  // A place where no merge can join the word, as near to `size` bytes as there is one.
+  size_t fragment_size(std::string_view word, size_t size) const;
+
+  // Calls add(symbol) for each symbol that a word, or a fragment of one, starts as.
+  template <class Add>
+  void spell(std::string_view word, Add&& add) const {
+    const char* const end = word.data() + word.size();
+    for (const char* at = word.data(); at < end;) {
+      if (reads_bytes_) {
+        const uint8_t byte = *at++;
+        add(at == end ? last_byte_symbols_[byte] : byte_symbols_[byte]);
+        continue;
+      }
+      const char* byte = at;
+      const char32_t c = utf8::next(at);
+      const uint32_t symbol = at == end ? last_char_symbols_[c] : char_symbols_[c];
+      if (symbol != PairTable::kNone || !covers_all_) {
+        add(symbol);
+      } else {
+        for (; byte < at; ++byte) add(byte_symbols_[static_cast<uint8_t>(*byte)]);
+      }
+    }
+  }
+
+  const Bpe& model() const { return bpe_; }
+  const PairTable& pairs() const { return pairs_; }
+  bool reads_bytes() const { return reads_bytes_; }
+  uint32_t byte_symbol(uint8_t byte) const { return byte_symbols_[byte]; }
+  uint32_t last_byte_symbol(uint8_t byte) const { return last_byte_symbols_[byte]; }
+  // The symbol that two bytes merge into, if the second has no suffix.
+  uint32_t byte_pair(uint8_t left, uint8_t right) const { return byte_pairs_[left << 8 | right]; }
+  bool has_suffix() const { return !bpe_.options().suffix.empty(); }
+  uint32_t id_of(uint32_t symbol) const { return ids_[symbol]; }
+  // How many bytes of a word the token covers, unless it is the word's last.
+  uint32_t size_of(uint32_t id) const { return sizes_[id]; }
+
+ private:
+  friend class FastBpeBuilder;
+  FastBpe(const Bpe& bpe, bool reads_bytes) : bpe_(bpe), reads_bytes_(reads_bytes) {}
+
+  const Bpe& bpe_;
+  bool reads_bytes_;
+  bool covers_all_ = false;
+  PairTable pairs_;
+  std::vector<uint32_t> ids_, sizes_, byte_pairs_;
+  // The "last" tables give the symbol at the end of a word, which carries any suffix.
+  std::array<uint32_t, 256> byte_symbols_, last_byte_symbols_;
+  CharTable<uint32_t> char_symbols_, last_char_symbols_;
+  std::optional<Vocabulary> wholes_;
+  Joins joins_;
+};
+
+}  // namespace tokmill
