@@ -53,6 +53,12 @@ class Buffer {
     *room(1) = value;
     ++size_;
   }
+  // Builds the value in place. Copying a struct just built stalls on its narrower stores.
+  template <class... Fields>
+  [[gnu::always_inline]] void emplace(Fields... fields) {
+    new (room(1)) T{fields...};
+    ++size_;
+  }
   void append(const T* values, size_t count) {
     if (count == 0) return;
     std::memcpy(room(count), values, count * sizeof(T));

@@ -125,9 +125,7 @@ void Aligner::align_segment(const Segment& segment) {
   };
   const auto on_split = [&](std::string_view text, Start start) {
     move_to(text);
-    for_each_piece(
-        *plan_.word_cuts, worker_.cache, text, start,
-        [this](auto piece, const auto& place, Start at) { align_piece(piece, place, at); });
+    align_pieces(text, start);
   };
   const auto on_token = [&](std::string_view text, uint32_t id) {
     move_to(text);
@@ -138,41 +136,65 @@ void Aligner::align_segment(const Segment& segment) {
   for_each_raw_split(plan_, worker_, segment, on_split, on_token);
 }
 
-inline void Aligner::align_piece(std::string_view piece, const Cache::Place& place, Start start) {
+void Aligner::align_pieces(std::string_view text, Start start) {
+  Block block(text);
+  Cache::Values found[Cuts::kBlock];
+  while (block.next(*plan_.word_cuts)) {
+    worker_.cache.make_room();
+    block.look_up(worker_.cache, found, Cache::kAligned);
+    size_t i = 0;
+    if (block.starts_split()) align_piece(block.piece(i++), start);
+    while (i < block.count) {
+      const size_t first = i;
+      while (i < block.count && found[i].count() <= kInlineTokens) ++i;
+      add_inline(found + first, i - first, Start::kAfterCut);
+      if (i < block.count) align_piece(block.piece(i++), Start::kAfterCut);
+    }
+  }
+}
+
+void Aligner::align_piece(std::string_view piece, Start start) {
   const Cache::Role role = role_at(plan_, Cache::kAligned, start);
+  const Cache::Place place = worker_.cache.place(piece);
   const Cache::Slot* const slot = worker_.cache.find(place, piece, role);
   if (!slot) return align_new_piece(place, piece, start, role);
+  if (slot->values.count() <= kInlineTokens) return add_inline(&slot->values, 1, start);
 
-  const size_t count = slot->inline_count();
-  const auto [chars, words, begins_with_word] = count <= kInlineTokens
-                                                    ? Narrow::unpack(slot->values[3])
-                                                    : Wide::unpack(worker_.cache.spilled(*slot)[0]);
-  const uint32_t position = position_,
-                 word = next_word_ - (continues_word(start) && begins_with_word);
-  position_ = position + chars;
-  next_word_ = word + words;
-  if (count > kInlineTokens) {
-    const std::span<const uint32_t> values = worker_.cache.spilled(*slot);
-    for (size_t i = 1; i < values.size(); i += 2) {
-      const auto [begin, end, own_word] = Wide::unpack(values[i + 1]);
-      out_.push(values[i], {position + begin, position + end}, word + own_word);
+  const std::span<const uint32_t> values = worker_.cache.spilled(*slot);
+  const auto [chars, words, begins_with_word] = Wide::unpack(values[0]);
+  next_word_ -= continues_word(start) & begins_with_word;
+  for (size_t i = 1; i < values.size(); i += 2) {
+    const auto [begin, end, word] = Wide::unpack(values[i + 1]);
+    out_.push(values[i], {position_ + begin, position_ + end}, next_word_ + word);
+  }
+  position_ += chars;
+  next_word_ += words;
+}
+
+// Writes three tokens for each piece and keeps those that count, to spare a branch.
+void Aligner::add_inline(const Cache::Values* pieces, size_t count, Start start) {
+  uint32_t* ids = out_.ids.room(kInlineTokens * count);
+  Range* offsets = out_.offsets.room(kInlineTokens * count);
+  uint32_t* numbers = out_.words.room(kInlineTokens * count);
+  const uint32_t continues = continues_word(start);
+  uint32_t position = position_, word = next_word_;
+  for (const Cache::Values values : std::span(pieces, count)) {
+    const auto [chars, words, begins_with_word] = Narrow::unpack(values[3]);
+    const std::array own_words = Narrow::unpack(values[3] >> 12);
+    word -= continues & begins_with_word;
+    for (size_t i = 0; i < kInlineTokens; ++i) {
+      ids[i] = values[i] & kIdMask;
+      offsets[i] = {position + (values[i] >> 24 & Narrow::kLargest), position + (values[i] >> 28)};
+      numbers[i] = word + own_words[i];
     }
-    return;
+    const size_t tokens = values[3] >> 24;
+    ids += tokens, offsets += tokens, numbers += tokens;
+    position += chars, word += words;
   }
-  // Writes all three and keeps those that count, to spare a branch.
-  uint32_t* const ids = out_.ids.room(kInlineTokens);
-  Range* const offsets = out_.offsets.room(kInlineTokens);
-  uint32_t* const numbers = out_.words.room(kInlineTokens);
-  const std::array own_words = Narrow::unpack(slot->values[3] >> 12);
-  for (size_t i = 0; i < kInlineTokens; ++i) {
-    const uint32_t value = slot->values[i];
-    ids[i] = value & kIdMask;
-    offsets[i] = {position + (value >> 24 & Narrow::kLargest), position + (value >> 28)};
-    numbers[i] = word + own_words[i];
-  }
-  out_.ids.end_at(ids + count);
-  out_.offsets.end_at(offsets + count);
-  out_.words.end_at(numbers + count);
+  position_ = position, next_word_ = word;
+  out_.ids.end_at(ids);
+  out_.offsets.end_at(offsets);
+  out_.words.end_at(numbers);
 }
 
 void Aligner::align_new_piece(const Cache::Place& place, std::string_view piece, Start start,

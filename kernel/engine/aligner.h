@@ -41,7 +41,9 @@ class Aligner {
   // False if the alignment drifted, so that pieces do not give the offsets of the whole.
   bool align_from(const Source& source, size_t begin, size_t wanted);
   void align_segment(const Segment& segment);
-  void align_piece(std::string_view piece, const Cache::Place& place, Start start);
+  void align_pieces(std::string_view text, Start start);
+  void align_piece(std::string_view piece, Start start);
+  void add_inline(const Cache::Values* pieces, size_t count, Start start);
   void align_new_piece(const Cache::Place& place, std::string_view piece, Start start,
                        Cache::Role role);
   void remember(const Cache::Place& place, std::string_view piece, Cache::Role role, size_t first,

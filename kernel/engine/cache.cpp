@@ -8,40 +8,41 @@ void Cache::store(const Place& place, std::string_view text, Role role,
   constexpr size_t kMostValues = 4 * kLongestText;
   if (!place.bucket || values.size() > kMostValues) return;
 
-  Slot slot{place.key.in_role(role), {}};
+  Values::Lanes lanes;
   const bool is_long = text.size() > kInlineText;
   const bool aligned = role >= kAligned && role <= kAlignedAtTextStart;
   if (values.size() <= kInlineIds && !is_long && !aligned) {
-    for (size_t i = 0; i < values.size(); ++i) slot.values[i] = values[i];
-    slot.values[3] |= values.size() << 24;
+    const auto count = static_cast<uint32_t>(values.size());
+    const auto id = [&](size_t i) { return values[std::min<size_t>(i, count - 1)]; };
+    lanes = count ? Values::Lanes{id(0), id(1), id(2), id(3) | count << 24} : Values::Lanes{};
   } else {
     const size_t text_words = is_long ? (text.size() + 3) / 4 : 0;
     if ((spill_.size() + values.size() + text_words) * sizeof(uint32_t) > kMostSpillBytes) {
       std::memset(static_cast<void*>(table_.buckets), 0, table_bytes_);
       spill_.clear();
     }
-    slot.values[0] = static_cast<uint32_t>(spill_.size());
-    slot.values[1] = static_cast<uint32_t>(values.size());
-    slot.values[3] = UINT32_MAX;
+    lanes = Values::Lanes{uint32_t(spill_.size()), uint32_t(values.size()), 0, UINT32_MAX};
     spill_.append(values);
     if (is_long) std::memcpy(spill_.room(text_words), text.data(), text.size());
     spill_.resize(spill_.size() + text_words);
   }
-  slot.values[2] |= uint32_t{is_word} << 24;
+  lanes |= Values::Lanes{0, 0, uint32_t{is_word} << 24, 0};
 
   // A piece that is a word takes the place of that word's entry.
-  insert(*place.bucket, slot, is_word && place.bucket->slots[0].key == place.key.in_role(kWord));
+  insert(*place.bucket, place.key.in_role(role), {lanes},
+         is_word && place.bucket->slots[0].key == place.key.in_role(kWord));
 }
 
 void Cache::store_inline(const Place& place, Role role,
                          const std::array<uint32_t, kInlineIds>& values) {
-  insert(*place.bucket, {place.key.in_role(role), {values[0], values[1], values[2], values[3]}},
-         false);
+  insert(*place.bucket, place.key.in_role(role),
+         {Values::Lanes{values[0], values[1], values[2], values[3]}}, false);
 }
 
-void Cache::insert(Bucket& bucket, const Slot& slot, bool replaces_newer) {
+void Cache::insert(Bucket& bucket, Key key, Values values, bool replaces_newer) {
   if (!replaces_newer) bucket.slots[1] = bucket.slots[0];
-  bucket.slots[0] = slot;
+  bucket.slots[0].key = key;
+  bucket.slots[0].values = values;
   ++stores_;
 }
 

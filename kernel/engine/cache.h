@@ -38,18 +38,25 @@ class Cache {
     Key in_role(Role role) const { return {low, high | role << kRoleShift}; }
   };
 
+  // Up to four ids, with flags in their spare top bytes; or an offset and a count in the spill.
+  struct Values {
+    using Lanes = uint32_t __attribute__((vector_size(16)));
+    Lanes lanes;
+
+    uint32_t operator[](size_t index) const { return lanes[index]; }
+    // More than kInlineIds if the ids are not here.
+    size_t count() const { return reinterpret_cast<const uint8_t*>(this)[15]; }
+    // The piece is one word, which the stages leave as it is, so the slot serves both roles.
+    bool is_word() const { return lanes[2] >> 24; }
+    void copy_ids(uint32_t* out) const {
+      const Lanes ids = lanes & kIdMask;
+      std::memcpy(out, &ids, sizeof ids);
+    }
+  };
+
   struct alignas(32) Slot {
     Key key;
-    // Up to four ids, with flags in their spare top bytes; or an offset and a count in the spill.
-    uint32_t values[kInlineIds];
-
-    // More than kInlineIds if the values are in the spill.
-    uint32_t inline_count() const { return values[3] >> 24; }
-    // The piece is one word, which the stages leave as it is, so the slot serves both roles.
-    bool is_word() const { return values[2] >> 24; }
-    void copy_inline(uint32_t* out) const {
-      for (size_t i = 0; i < kInlineIds; ++i) out[i] = values[i] & kIdMask;
-    }
+    Values values;
   };
 
   // Two slots share a cache line, so a look-up is one memory access.
@@ -72,6 +79,18 @@ class Cache {
       return {key,
               buckets + (((key.low ^ key.low >> 29) * kGolden + key.high * kOddMixer) >> shift)};
     }
+    // The values in the place's first role, or a count of over kInlineIds; with no branch.
+    static const Values& probe(const Place& place) {
+      static constexpr Values kAbsent{{0, 0, 0, UINT32_MAX}};
+      const Values* found = &kAbsent;
+      for (const Slot& slot : place.bucket->slots) {
+        const uint64_t difference =
+            (slot.key.low ^ place.key.low) | (slot.key.high ^ place.key.high);
+        found =
+            __builtin_expect_with_probability(difference == 0, true, 0.5) ? &slot.values : found;
+      }
+      return *found;
+    }
     // Reads 16 bytes. A text that is too long for a key gets one that matches no slot.
     Place place_padded(const char* text, size_t size) const {
       const KeyShape& shape = kKeyShapes[std::min(size, kInlineText + 1)];
@@ -83,20 +102,17 @@ class Cache {
   Cache() { resize(kFirstTableBytes); }
 
   Table table() const { return table_; }
+  // May read 16 bytes, however short the text.
   Place place(std::string_view text) const {
-    const size_t size = text.size();
-    if (size > kLongestText) return {};
-    if (size > kInlineText) return table_.place_of({hash_bytes(text), size});
-    const uint64_t rest = size > 8 ? load_short(text.data() + 8, size - 8) : 0;
-    return table_.place_of(
-        {load_short(text.data(), std::min<size_t>(size, 8)), rest | uint64_t{size} << kSizeShift});
+    if (text.size() <= kInlineText) return table_.place_padded(text.data(), text.size());
+    return text.size() > kLongestText ? Place{} : table_.place_of({hash_bytes(text), text.size()});
   }
 
   const Slot* find(const Place& place, std::string_view text, Role role) const {
     if (!place.bucket) return nullptr;
     for (const Slot& slot : place.bucket->slots) {
       const bool same = slot.key == place.key.in_role(role) ||
-                        (role == kWord && slot.key == place.key && slot.is_word());
+                        (role == kWord && slot.key == place.key && slot.values.is_word());
       if (same && (text.size() <= kInlineText || spilled_text(slot, text.size()) == text)) {
         return &slot;
       }
@@ -108,10 +124,10 @@ class Cache {
     return {spill_.data() + slot.values[0], slot.values[1]};
   }
   void copy_ids(const Slot& slot, Ids& out) const {
-    if (slot.inline_count() > kInlineIds) return out.append(spilled(slot));
+    if (slot.values.count() > kInlineIds) return out.append(spilled(slot));
     uint32_t* const to = out.room(kInlineIds);
-    slot.copy_inline(to);
-    out.end_at(to + slot.inline_count());
+    slot.values.copy_ids(to);
+    out.end_at(to + slot.values.count());
   }
 
   // Values in the aligned roles are always spilled, and may use all 32 bits.
@@ -149,7 +165,7 @@ class Cache {
   std::string_view spilled_text(const Slot& slot, size_t size) const {
     return {reinterpret_cast<const char*>(spill_.data() + slot.values[0] + slot.values[1]), size};
   }
-  void insert(Bucket& bucket, const Slot& slot, bool replaces_newer);
+  void insert(Bucket& bucket, Key key, Values values, bool replaces_newer);
   void resize(size_t bytes);
 
   Pages pages_;

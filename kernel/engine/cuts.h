@@ -10,7 +10,7 @@ namespace tokmill {
 
 class Cuts {
  public:
-  static constexpr size_t kBlock = 1024;
+  static constexpr size_t kBlock = 2048;
   // Room for the ends that scan() finds in one block, and for what it scribbles past them.
   static constexpr size_t kMostEnds = kBlock + 16;
 

@@ -77,39 +77,30 @@ void IdEncoder::encode_uncut(std::string_view text, Start start) {
 // The hot loop. A hit takes no branch that depends on the piece.
 void IdEncoder::encode_pieces(std::string_view text, Start start) {
   Block block(text);
-  const auto encode_slowly = [&](size_t i, Start at) {
-    encode_piece(block.piece(i), block.exact_place(cache_, i), at);
-  };
+  Cache::Values found[Cuts::kBlock];
   while (block.next(*plan_.id_cuts)) {
     if (misses_.gaps.empty()) cache_.make_room();
-    block.locate(cache_);
+    block.look_up(cache_, found);
     const size_t count = block.count;
     size_t i = 0;
-    if (block.starts_split() && role_at(plan_, Cache::kPiece, start) != Cache::kPiece)
-      encode_slowly(i++, start);
+    if (block.starts_split() && role_at(plan_, Cache::kPiece, start) != Cache::kPiece) {
+      encode_piece(block.piece(i++), start);
+    }
     for (; i < count; ++i) {
       uint32_t* out = out_.room(Cache::kInlineIds * (count - i));
-      for (; i < count; ++i) {
-        const auto [key, bucket] = block.places[i];
-        const auto differs = [key](const Cache::Slot& slot) {
-          return (slot.key.low ^ key.low) | (slot.key.high ^ key.high);
-        };
-        const Cache::Slot& slot = bucket->slots[differs(bucket->slots[0]) != 0];
-        if (differs(slot) || slot.inline_count() > Cache::kInlineIds) [[unlikely]] {
-          break;
-        }
-        const size_t found = slot.inline_count();
-        slot.copy_inline(out);
-        out += found;
+      for (size_t ids; i < count && (ids = found[i].count()) <= Cache::kInlineIds;
+           ++i, out += ids) {
+        found[i].copy_ids(out);
       }
       out_.end_at(out);
-      if (i < count) encode_slowly(i, Start::kAfterCut);
+      if (i < count) encode_piece(block.piece(i), Start::kAfterCut);
     }
     if (misses_.gaps.size() >= Misses::kBatch) encode_misses();
   }
 }
 
-void IdEncoder::encode_piece(std::string_view piece, const Cache::Place& place, Start start) {
+void IdEncoder::encode_piece(std::string_view piece, Start start) {
+  const Cache::Place place = cache_.place(piece);
   if (const auto* slot = cache_.find(place, piece, role_at(plan_, Cache::kPiece, start))) {
     return cache_.copy_ids(*slot, out_);
   }
@@ -120,9 +111,9 @@ void IdEncoder::encode_piece(std::string_view piece, const Cache::Place& place, 
   };
   if (index >= misses_.pieces.size() || !is_same(misses_.pieces[index])) {
     index = static_cast<uint16_t>(misses_.pieces.size());
-    misses_.pieces.push({piece, place, start, false});
+    misses_.pieces.emplace(piece, place, start, false);
   }
-  misses_.gaps.push({out_.size(), index});
+  misses_.gaps.emplace(out_.size(), size_t{index});
 }
 
 void IdEncoder::encode_misses() {

@@ -25,7 +25,7 @@ class IdEncoder {
  private:
   void encode_uncut(std::string_view text, Start start);
   void encode_pieces(std::string_view text, Start start);
-  void encode_piece(std::string_view piece, const Cache::Place& place, Start start);
+  void encode_piece(std::string_view piece, Start start);
   void encode_misses();
   void fill_gaps(const Buffer<size_t>& bounds);
 

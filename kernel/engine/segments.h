@@ -48,47 +48,38 @@ class Block {
     return true;
   }
 
-  // Begins all look-ups before any is used, so that their trips to memory overlap.
-  void locate(const Cache& cache) {
+  // Copies each piece's values in `role`. A look-up is begun well before it is used, so that the
+  // trips to memory overlap with each other and with the work on the pieces between.
+  void look_up(const Cache& cache, Cache::Values* found, Cache::Role role = Cache::kPiece) const {
+    constexpr size_t kLead = 32;
     const Cache::Table table = cache.table();
     const char* const text = text_.data();
-    for (size_t i = 0, end = count; i < end; ++i) {
+    Cache::Place places[kLead];
+    const auto begin = [&](size_t i) {
       const Cache::Place place = table.place_padded(text + bounds_[i], bounds_[i + 1] - bounds_[i]);
       __builtin_prefetch(place.bucket);
-      places[i] = place;
-    }
+      places[i % kLead].key = place.key.in_role(role);
+      places[i % kLead].bucket = place.bucket;
+    };
+    const auto finish = [&](size_t i) { found[i] = Cache::Table::probe(places[i % kLead]); };
+    const size_t end = count, lead = std::min(kLead, end);
+    for (size_t i = 0; i < lead; ++i) begin(i);
+    for (size_t i = lead; i < end; ++i) finish(i - kLead), begin(i);
+    for (size_t i = end - lead; i < end; ++i) finish(i);
   }
 
   bool starts_split() const { return count > 0 && bounds_[0] == 0; }
   std::string_view piece(size_t i) const {
     return {text_.data() + bounds_[i], bounds_[i + 1] - bounds_[i]};
   }
-  Cache::Place exact_place(const Cache& cache, size_t i) const {
-    return piece(i).size() > Cache::kInlineText ? cache.place(piece(i)) : places[i];
-  }
 
   size_t count = 0;
-  Cache::Place places[Cuts::kBlock];  // Those of long pieces match no slot.
 
  private:
   std::string_view text_;
   size_t scanned_ = 0;
   uint32_t bounds_[1 + Cuts::kMostEnds];
 };
-
-// Calls on_piece(text, place in the cache, start) for each piece of a raw split.
-template <class OnPiece>
-void for_each_piece(const Cuts& cuts, Cache& cache, std::string_view text, Start start,
-                    OnPiece&& on_piece) {
-  Block block(text);
-  while (block.next(cuts)) {
-    cache.make_room();
-    block.locate(cache);
-    for (size_t i = 0; i < block.count; ++i) {
-      on_piece(block.piece(i), block.exact_place(cache, i), std::exchange(start, Start::kAfterCut));
-    }
-  }
-}
 
 // The role in the cache of a piece that stands at `start`, counted from that of one after a cut.
 inline Cache::Role role_at(const Plan& plan, Cache::Role after_cut, Start start) {

@@ -7,15 +7,13 @@ namespace {
 
 using enum WordQueue::Kind;
 
-// Enough to hide the waits, and few enough for the queue to stay in the first-level cache.
-constexpr size_t kQueuedBytes = 1024;
-
 }  // namespace
 
 WordEncoder::WordEncoder(const Plan& plan, Worker& worker, Ids& out)
     : plan_(plan), worker_(worker), queue_(worker.words), out_(out) {
   clear();
   queue_.marks.clear();
+  queue_.text.room(2 * kQueuedBytes);
 }
 
 void WordEncoder::clear() {
@@ -23,31 +21,36 @@ void WordEncoder::clear() {
   queue_.text.clear();
   queue_.ids.clear();
   queue_.merger.clear();
+  queued_bytes_ = 0;
 }
 
-Cache::Place WordEncoder::place_of(std::string_view word) const {
-  if (!plan_.cached) return {};
-  const Cache::Place place = worker_.cache.place(word);
-  __builtin_prefetch(place.bucket);
-  return place;
-}
-
-void WordEncoder::add(std::string_view word, const Cache::Place& place, bool is_stored) {
-  const auto begin = static_cast<uint32_t>(queue_.text.size());
-  queue_.text.append(word.data(), word.size());
-  queue_.entries.push({place, {begin, uint32_t(begin + word.size())}, {}, kUnseen, is_stored});
-  if (queue_.text.size() >= kQueuedBytes) flush();
+void WordEncoder::add_word(std::string_view word) {
+  const Cache& cache = worker_.cache;
+  Cache::Place place{};
+  if (plan_.cached) {
+    place = cache.place(word);
+    __builtin_prefetch(place.bucket);
+  }
+  // A longer word is encoded at once, before its stage can write another.
+  if (word.size() < kQueuedBytes) {
+    char* const copy = queue_.text.end();
+    word.size() <= 16 ? std::memcpy(copy, word.data(), 16)
+                      : std::memcpy(copy, word.data(), word.size());
+    queue_.text.end_at(copy + word.size());
+    word = {copy, word.size()};
+  }
+  add(word, place, true);
 }
 
 void WordEncoder::add_id(uint32_t id) {
   const auto begin = static_cast<uint32_t>(queue_.ids.size());
   queue_.ids.push(id);
-  queue_.entries.push({{}, {}, {begin, begin + 1}, kKnown, false});
-  if (queue_.entries.size() >= kQueuedBytes) flush();
+  queue_.entries.push({{}, {}, {begin, begin + 1}, 0, kKnown, false});
+  if (++queued_bytes_ >= kQueuedBytes) flush();
 }
 
 void WordEncoder::begin(WordQueue::Entry& entry) {
-  const std::string_view word = text_of(entry);
+  const std::string_view word = entry.text;
   const FastBpe* const bpe = plan_.fast_bpe.get();
   const auto first = static_cast<uint32_t>(queue_.ids.size());
   entry.kind = kModelled;
@@ -78,20 +81,20 @@ void WordEncoder::flush() {
   for (WordQueue::Entry& entry : queue_.entries) {
     if (entry.kind == kUnseen) begin(entry);
   }
+  queue_.ids.room(kIdsAtOnce);
   if (queue_.merger.size() > 0) queue_.merger.run(*plan_.fast_bpe);
   for (const WordQueue::Entry& entry : queue_.entries) {
     const size_t first = out_.size();
     const auto [begin, end] = entry.result;
-    if (entry.kind == kMark) {
-      queue_.marks.push(first);
-    } else if (entry.kind == kMerged) {
+    if (entry.kind == kMerged) {
       for (size_t i = begin; i < end; ++i) queue_.merger.copy_ids(*plan_.fast_bpe, i, out_);
     } else {
-      out_.append(queue_.ids.data() + begin, end - begin);
+      append_ids(out_, queue_.ids.data() + begin, end - begin);
     }
     if (entry.is_stored && entry.kind != kKnown) {
-      worker_.cache.store(entry.place, text_of(entry), Cache::kWord, out_.from(first));
+      worker_.cache.store(entry.place, entry.text, Cache::kWord, out_.from(first));
     }
+    for (uint32_t i = 0; i < entry.marks; ++i) queue_.marks.push(out_.size());
   }
   clear();
 }

@@ -12,18 +12,19 @@ struct Worker;
 
 // A worker's memory for a WordEncoder.
 struct WordQueue {
-  enum class Kind : uint8_t { kUnseen, kKnown, kModelled, kMerged, kMark };
+  enum class Kind : uint8_t { kUnseen, kKnown, kModelled, kMerged };
 
   struct Entry {
     Cache::Place place;  // No bucket if the word is not for the cache.
-    Range text;          // In `text`.
-    Range result;        // In `ids`; of a merged word, its fragments.
+    std::string_view text;
+    Range result;    // In `ids`; of a merged word, its fragments.
+    uint32_t marks;  // How many marks follow it.
     Kind kind;
     bool is_stored;  // False if the caller stores it, as a piece.
   };
 
   Buffer<Entry> entries;
-  Buffer<char> text;
+  Buffer<char> text;  // Words that a stage will overwrite.
   Ids ids;
   Buffer<size_t> marks;
   Merger merger;
@@ -34,31 +35,37 @@ class WordEncoder {
   // The cache must not grow until flush() has returned.
   WordEncoder(const Plan& plan, Worker& worker, Ids& out);
 
-  void add_word(std::string_view word) { add(word, place_of(word), true); }
+  void add_word(std::string_view word);
   // A word that is a whole piece, whose place is known.
   void add_piece(std::string_view word, const Cache::Place& place) { add(word, place, false); }
   void add_id(uint32_t id);
   // Notes in marks() the size of the output at this point.
-  void add_mark() { queue_.entries.push({{}, {}, {}, WordQueue::Kind::kMark, false}); }
+  void add_mark() {
+    if (idle()) return queue_.marks.push(out_.size());
+    ++queue_.entries.back().marks;
+  }
   void flush();
 
   bool idle() const { return queue_.entries.empty(); }
   const Buffer<size_t>& marks() const { return queue_.marks; }
 
  private:
-  Cache::Place place_of(std::string_view word) const;
-  void add(std::string_view word, const Cache::Place& place, bool is_stored);
+  // Enough to hide the waits, and few enough for the queue to stay in the first-level cache.
+  static constexpr size_t kQueuedBytes = 1024;
+
+  void add(std::string_view word, Cache::Place place, bool is_stored) {
+    queue_.entries.emplace(place, word, Range{}, 0u, WordQueue::Kind::kUnseen, is_stored);
+    if ((queued_bytes_ += word.size()) >= kQueuedBytes) flush();
+  }
   void begin(WordQueue::Entry& entry);
   void run_model(std::string_view word);
-  std::string_view text_of(const WordQueue::Entry& entry) const {
-    return {queue_.text.data() + entry.text.begin, entry.text.end - entry.text.begin};
-  }
   void clear();
 
   const Plan& plan_;
   Worker& worker_;
   WordQueue& queue_;
   Ids& out_;
+  size_t queued_bytes_ = 0;
 };
 
 }  // namespace tokmill

@@ -42,7 +42,7 @@ void Merger::add(const FastBpe& bpe, std::string_view word, ModelScratch& scratc
 
 template <size_t kLanes>
 void Merger::enqueue(const FastBpe& bpe, std::string_view fragment, Buffer<Lanes<kLanes>>& queue) {
-  fragments_.push({kLanes, static_cast<uint32_t>(queue.size()), 0});
+  fragments_.emplace(uint32_t{kLanes}, static_cast<uint32_t>(queue.size()), 0u);
   queue.resize(queue.size() + 1);
   auto& [order, symbols, alive] = queue.back();
   std::ranges::fill(order, kNoMerge);
@@ -85,6 +85,7 @@ void Merger::run(const PairTable& shared_pairs, Buffer<Lanes<kLanes>>& queue) {
   size_t count = queue.size();
   uint32_t* const active = active_.room(count);
   uint32_t* const firsts = firsts_.room(count);
+  Lookup* const lookups = lookups_.room(2 * count);
   for (uint32_t i = 0; i < count; ++i) active[i] = i;
   while (count > 0) {
     size_t kept = 0;
@@ -96,7 +97,8 @@ void Merger::run(const PairTable& shared_pairs, Buffer<Lanes<kLanes>>& queue) {
     }
     count = kept;
     for (size_t i = 0; i < count; ++i) {
-      auto& [order, symbols, alive] = all[active[i]];
+      Lanes<kLanes>& own = all[active[i]];
+      auto& [order, symbols, alive] = own;
       const uint32_t merged = firsts[i] >> kLaneBits, lane = firsts[i] % (1 << kLaneBits);
       const uint64_t later = alive & (UINT64_MAX - 1) << lane, beyond = later & (later - 1);
       const uint64_t earlier = alive ^ later ^ uint64_t{1} << lane;
@@ -104,8 +106,19 @@ void Merger::run(const PairTable& shared_pairs, Buffer<Lanes<kLanes>>& queue) {
       alive ^= later ^ beyond;
       symbols[lane] = merged;
       order[__builtin_ctzll(later)] = kNoMerge;
-      order[previous] = order_of(pairs.find(symbols[previous], merged), previous);
-      order[lane] = order_of(pairs.find(merged, symbols[__builtin_ctzll(beyond)]), lane);
+      const auto begin = [&](Lookup& lookup, size_t at, uint32_t left, uint32_t right) {
+        const PairTable::Search search = pairs.begin(left, right);
+        __builtin_prefetch(search.entry);
+        lookup.search.entry = search.entry;
+        lookup.search.key = search.key;
+        lookup.order = &own.order[at];
+        lookup.lane = at;
+      };
+      begin(lookups[2 * i], previous, symbols[previous], merged);
+      begin(lookups[2 * i + 1], lane, merged, symbols[__builtin_ctzll(beyond)]);
+    }
+    for (const Lookup& lookup : std::span(lookups, 2 * count)) {
+      *lookup.order = order_of(lookup.search.finish(), lookup.lane);
     }
   }
 }

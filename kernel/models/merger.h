@@ -31,6 +31,12 @@ class Merger {
     uint32_t lanes, index, count;
   };
 
+  struct Lookup {
+    PairTable::Search search;
+    uint32_t* order;
+    size_t lane;
+  };
+
   template <size_t kLanes>
   void enqueue(const FastBpe& bpe, std::string_view fragment, Buffer<Lanes<kLanes>>& queue);
   template <size_t kLanes>
@@ -42,6 +48,7 @@ class Merger {
   Buffer<Lanes<32>> medium_;
   Buffer<Lanes<64>> wide_;
   Buffer<uint32_t> active_, firsts_;
+  Buffer<Lookup> lookups_;
   Buffer<Token> tokens_;
   Ids long_ids_;
 };

@@ -15,8 +15,8 @@ constexpr int kAttempts = 8;
 std::optional<PairTable> PairTable::build(std::span<const Entry> entries) {
   PairTable table;
   table.slot_count_ = entries.size() * 5 / 4 + 16;
-  table.pilots_.resize(std::bit_ceil(entries.size() / 4 + 2));
-  table.bucket_shift_ = std::countl_zero(table.pilots_.size()) + 1;
+  table.buckets_.resize(std::bit_ceil(entries.size() / 4 + 2));
+  table.bucket_shift_ = std::countl_zero(table.buckets_.size()) + 1;
   for (int attempt = 0; attempt < kAttempts; ++attempt, table.seed_ *= kOddMixer) {
     if (table.place(entries)) return table;
   }
@@ -27,23 +27,23 @@ bool PairTable::place(std::span<const Entry> entries) {
   const auto hash_of = [this](const Entry& entry) {
     return key_of(entry.left, entry.right) * seed_;
   };
-  std::vector<uint32_t> starts(pilots_.size() + 1);
+  std::vector<uint32_t> starts(buckets_.size() + 1);
   for (const Entry& entry : entries) ++starts[hash_of(entry) >> bucket_shift_];
   std::partial_sum(starts.begin(), starts.end(), starts.begin());
   std::vector<Entry> grouped(entries.size());
   for (const Entry& entry : entries) grouped[--starts[hash_of(entry) >> bucket_shift_]] = entry;
 
   // Large buckets go first, while most slots are free.
-  std::vector<uint32_t> order(pilots_.size());
+  std::vector<uint32_t> order(buckets_.size());
   std::iota(order.begin(), order.end(), 0);
   std::ranges::stable_sort(order, std::greater{},
                            [&](uint32_t b) { return starts[b + 1] - starts[b]; });
 
-  entries_.assign(slot_count_, kVacant);
-  std::vector<uint8_t> taken(slot_count_);
+  entries_.assign(1 + slot_count_, kVacant);
+  std::vector<uint8_t> taken(entries_.size());
   for (const uint32_t bucket : order) {
     const std::span members(grouped.data() + starts[bucket], grouped.data() + starts[bucket + 1]);
-    uint16_t& pilot = pilots_[bucket] = 0;
+    uint16_t& pilot = (buckets_[bucket] = {}).pilot;
     const auto slot = [&](size_t member) {
       return view().slot_of(hash_of(members[member]), pilot);
     };
@@ -56,6 +56,7 @@ bool PairTable::place(std::span<const Entry> entries) {
       if (++pilot == 0) return false;
     }
     for (size_t i = 0; i < members.size(); ++i) {
+      buckets_[bucket].filter |= 1 << view().filter_bit(hash_of(members[i]));
       entries_[slot(i)] =
           key_of(members[i].left, members[i].right) << kSymbolBits | members[i].merged;
     }

@@ -22,27 +22,46 @@ class PairTable {
   // The pairs are distinct. Nothing if no hash function for them turns up.
   static std::optional<PairTable> build(std::span<const Entry> entries);
 
+  // A look-up whose entry is yet to be read.
+  struct Search {
+    const uint64_t* entry;
+    uint64_t key;
+    // The difference is small only if the keys cancel.
+    uint32_t finish() const {
+      return static_cast<uint32_t>(std::min<uint64_t>(*entry ^ key, kNone));
+    }
+  };
+
+  // A few pairs share a bucket. Its pilot is the first number that sends them all to free slots.
+  // Its filter sends most other pairs to slot 0, which is vacant and never leaves the cache.
+  struct Bucket {
+    uint16_t pilot, filter;
+  };
+
   // The table by value, for a loop whose stores the compiler could not tell from it.
   struct View {
     uint64_t seed;
     int bucket_shift;
     size_t slot_count;
-    const uint16_t* pilots;
+    const Bucket* buckets;
     const uint64_t* entries;
 
     size_t slot_of(uint64_t hash, uint64_t pilot) const {
-      return ((hash ^ pilot) * kOddMixer >> 32) * slot_count >> 32;
+      return 1 + (((hash ^ pilot) * kOddMixer >> 32) * slot_count >> 32);
     }
-    uint32_t find(uint32_t left, uint32_t right) const {
+    unsigned filter_bit(uint64_t hash) const { return hash >> 32 & 15; }
+    Search begin(uint32_t left, uint32_t right) const {
       const uint64_t key = key_of(left, right), hash = key * seed;
-      const uint64_t entry = entries[slot_of(hash, pilots[hash >> bucket_shift])];
-      // The difference is small only if the keys cancel.
-      return static_cast<uint32_t>(std::min<uint64_t>(entry ^ key << kSymbolBits, kNone));
+      const Bucket bucket = buckets[hash >> bucket_shift];
+      const size_t may_exist = bucket.filter >> filter_bit(hash) & 1;
+      return {entries + (slot_of(hash, bucket.pilot) & -may_exist), key << kSymbolBits};
     }
   };
 
-  View view() const { return {seed_, bucket_shift_, slot_count_, pilots_.data(), entries_.data()}; }
-  uint32_t find(uint32_t left, uint32_t right) const { return view().find(left, right); }
+  View view() const {
+    return {seed_, bucket_shift_, slot_count_, buckets_.data(), entries_.data()};
+  }
+  uint32_t find(uint32_t left, uint32_t right) const { return view().begin(left, right).finish(); }
 
  private:
   static uint64_t key_of(uint32_t left, uint32_t right) {
@@ -53,8 +72,7 @@ class PairTable {
   uint64_t seed_ = kGolden;
   int bucket_shift_ = 0;
   size_t slot_count_ = 0;
-  // A few pairs share a bucket. Its pilot is the first number that sends them all to free slots.
-  std::vector<uint16_t> pilots_;
+  std::vector<Bucket> buckets_;
   std::vector<uint64_t> entries_;
 };
 

@@ -24,7 +24,7 @@ void PatternSplitter::divide(std::string_view text, StageScratch& scratch) const
     if (!parts.empty() && joins(after_delimiter, is_delimiter)) {
       parts.back().bytes.end = end;
     } else if (!is_delimiter || behavior_ != Behavior::kRemoved) {
-      parts.push({{done, end}});
+      parts.emplace(Range{done, end});
     }
     done = end;
     after_delimiter = is_delimiter;

@@ -12,8 +12,9 @@ void check_split_size(size_t bytes) {
   }
 }
 
-void StageScratch::finish_text(Split& split) const {
+void StageScratch::finish_text(Split& split) {
   check_split_size(text.size());
+  text.room(kOvershoot);
   split.text = {text.data(), text.size()};
   if (split.spans) split.spans = spans.data();
 }

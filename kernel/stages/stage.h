@@ -69,6 +69,8 @@ struct StageScratch {
   Buffer<Range> matches;
   Buffer<uint16_t> states;
   Buffer<Change> changes;
+  // The cache reads this far past the end of a word.
+  static constexpr size_t kOvershoot = 16;
   // Set when a stage shifts the alignment of everything after some point, as the reference does.
   bool drifted = false;
 
@@ -85,7 +87,7 @@ struct StageScratch {
     if (from.spans) spans.repeat(span, added.size());
   }
   // Makes the text written since start_text() the text of `split`.
-  void finish_text(Split& split) const;
+  void finish_text(Split& split);
   // Makes `changes` the text of `split`, handing out the old characters' spans in order.
   void apply_changes(Split& split);
   void trim();
@@ -113,8 +115,9 @@ using Stages = std::vector<std::shared_ptr<const Stage>>;
 // Runs stages from `index` up to `end`, depth first, and hands the results in order to
 // sink.word(split) and sink.added(split, id). Stages below `continued` see a continuation.
 template <class Sink>
-void run_stages(const Stages& stages, size_t index, size_t end, Split split, size_t continued,
-                StageScratch* scratch, Sink& sink) {
+void run_stages(const Stages& stages, size_t index, size_t end, const Split& whole,
+                size_t continued, StageScratch* scratch, Sink& sink) {
+  Split split{{whole.text.data(), whole.text.size()}, whole.spans, whole.extent};
   for (; index < end; ++index) {
     const Stage& stage = *stages[index];
     StageScratch& own = scratch[index];
@@ -129,6 +132,8 @@ void run_stages(const Stages& stages, size_t index, size_t end, Split split, siz
       if (part.bytes.begin >= part.bytes.end) continue;
       if (part.id != kNoId) {
         sink.added(split.slice(part.bytes), part.id);
+      } else if (index + 1 == end) {
+        sink.word(split.slice(part.bytes));
       } else {
         run_stages(stages, index + 1, end, split.slice(part.bytes),
                    part.bytes.begin == 0 ? continued : 0, scratch, sink);
