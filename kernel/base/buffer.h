@@ -86,11 +86,10 @@ class Buffer {
     if (capacity_ * sizeof(T) > kKeptBytes) *this = Buffer();
   }
 
-  // Hands over the values, which the caller frees with std::free. Never null.
-  T* release() {
+  size_t capacity() const { return capacity_; }
+  // Gives back unused room, if that is most of it. Afterwards data() is never null.
+  void shrink() {
     if (capacity_ == 0 || capacity_ / 2 > size_) reallocate(size_ + 1);
-    size_ = capacity_ = 0;
-    return std::exchange(data_, nullptr);
   }
 
  private:

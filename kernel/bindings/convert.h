@@ -22,11 +22,18 @@ inline nb::str to_str(std::string_view text) { return nb::str(text.data(), text.
 
 // A NumPy array that takes over the buffer. A value that holds several Items makes a row.
 template <class Item, class T>
-nb::object to_array(Buffer<T>&& buffer) {
+nb::object share_as_array(Buffer<T>&& buffer, void (*dispose)(void* buffer) noexcept) {
   const size_t shape[] = {buffer.size(), sizeof(T) / sizeof(Item)};
-  T* const data = buffer.release();
-  const nb::capsule owner(data, [](void* memory) noexcept { std::free(memory); });
-  return nb::cast(nb::ndarray<nb::numpy, Item>(data, shape[1] > 1 ? 2 : 1, shape, owner));
+  auto* const owned = new Buffer<T>(std::move(buffer));
+  const nb::capsule owner(owned, dispose);
+  return nb::cast(nb::ndarray<nb::numpy, Item>(owned->data(), shape[1] > 1 ? 2 : 1, shape, owner));
+}
+
+template <class Item, class T>
+nb::object to_array(Buffer<T>&& buffer) {
+  buffer.shrink();
+  return share_as_array<Item>(std::move(buffer),
+                              [](void* owned) noexcept { delete static_cast<Buffer<T>*>(owned); });
 }
 
 // Lets Python's signal handlers run a few times a second, so that Ctrl-C stops long work.

@@ -27,7 +27,9 @@ struct Encoded {
   Ids ids;
   Bounds bounds;
 
-  Encoded(const Plan& plan, std::span<const Source> texts, const BatchOptions& options) {
+  Encoded(const Plan& plan, std::span<const Source> texts, const BatchOptions& options,
+          Ids storage = {})
+      : ids(std::move(storage)) {
     const nb::gil_scoped_release unlocked;
     encode_batch(plan, texts, options, poll_signals(), ids, bounds);
   }
@@ -53,10 +55,36 @@ nb::list encode_each(const Plan& plan, const Texts& texts, int64_t keep, bool fr
   return rows;
 }
 
+// The memory of the last large result that was dropped. A loop over batches then writes each result
+// to pages that it already has; faulting in new ones took a fifth of its time. Guarded by the GIL.
+class SpareIds {
+ public:
+  static Ids take(const Texts& texts) {
+    size_t size = 0;
+    for (const Source& source : texts.sources) size += source.size;
+    // A result much smaller than the spare would hold on to memory that it does not use.
+    return size >= spare_.capacity() ? std::move(spare_) : Ids();
+  }
+
+  static nb::object to_array(Ids&& ids) {
+    if (ids.size() < kLeast || ids.capacity() > kMost)
+      return bindings::to_array<uint32_t>(std::move(ids));
+    return share_as_array<uint32_t>(std::move(ids), [](void* owned) noexcept {
+      spare_ = std::move(*std::unique_ptr<Ids>(static_cast<Ids*>(owned)));
+      spare_.clear();
+    });
+  }
+
+ private:
+  static constexpr size_t kLeast = 1 << 16, kMost = (32 << 20) / sizeof(uint32_t);
+  static inline Ids spare_;
+};
+
 nb::tuple encode_flat(const Plan& plan, const Texts& texts, const std::vector<uint32_t>& prefix,
                       const std::vector<uint32_t>& suffix, int64_t keep, bool from_end) {
-  auto [ids, bounds] = Encoded(plan, texts.sources, {prefix, suffix, to_keep(keep, from_end)});
-  return nb::make_tuple(to_array<uint32_t>(std::move(ids)), to_array<int64_t>(std::move(bounds)));
+  auto [ids, bounds] = Encoded(plan, texts.sources, {prefix, suffix, to_keep(keep, from_end)},
+                               keep < 0 ? SpareIds::take(texts) : Ids());
+  return nb::make_tuple(SpareIds::to_array(std::move(ids)), to_array<int64_t>(std::move(bounds)));
 }
 
 nb::object encode_part(const Plan& plan, nb::handle text, bool first) {

@@ -48,7 +48,7 @@ void encode_batch(const Plan& plan, std::span<const Source> texts, const BatchOp
     encode_task(plan, texts, options, tasks, tasks[task], worker, out, bounds.data() + 1);
   };
   // Room that is never written costs no memory, and this much usually saves moving the result.
-  if (!options.count_only) ids.room(tasks.work() / 2);
+  if (!options.count_only && ids.capacity() < tasks.work() / 4) ids.room(tasks.work() / 2);
 
   if (options.count_only) {
     const auto count = [&](size_t task, size_t thread) {
