@@ -24,7 +24,8 @@ def path_name(path: StrPath) -> str:
 
 
 @contextmanager
-def _naming(name: str, verb: str) -> Iterator[None]:
+def naming_errors(name: str, verb: str) -> Iterator[None]:
+    """Turns an OSError into our own, which names the file."""
     try:
         yield
     except FileAccessError:
@@ -38,7 +39,7 @@ def _naming(name: str, verb: str) -> Iterator[None]:
 
 def read_bytes(path: StrPath) -> bytes:
     name = path_name(path)
-    with _naming(name, "read"), open(name, "rb") as file:
+    with naming_errors(name, "read"), open(name, "rb") as file:
         return file.read()
 
 
@@ -60,7 +61,7 @@ def read_text(path: StrPath) -> str:
 def open_atomic(path: StrPath) -> Iterator[BinaryIO]:
     """A file that takes the place of `path`, with its permissions, once the block succeeds."""
     name = path_name(path)
-    with _naming(name, "write"):
+    with naming_errors(name, "write"):
         mode = os.stat(name).st_mode if os.path.exists(name) else None
         if mode is not None and not stat.S_ISREG(mode):
             # A pipe or a device must be written to, not replaced.

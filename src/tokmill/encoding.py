@@ -9,6 +9,7 @@ from typing import TYPE_CHECKING, Any
 import msgspec
 
 from tokmill import _options
+from tokmill._arguments import warn_ignored
 from tokmill._kernel import unpack_ids
 from tokmill._postprocessing.layout import ID_BYTES, pack_ids
 from tokmill._postprocessing.padding import pad
@@ -185,8 +186,10 @@ class Encoding:
         pad_id: int = 0,
         pad_type_id: int = 0,
         pad_token: str = "[PAD]",
+        **ignored: object,
     ) -> None:
         """Pads this encoding and its overflow to `length` tokens."""
+        warn_ignored("Encoding.pad", ignored)
         length = _options.as_size(length, "length")
         options = _options.make_padding(direction, pad_id, pad_type_id, pad_token, length)
         self._become(pad(self._whole(), length, options))

@@ -44,6 +44,18 @@ def test_normalizers(name):
     check("normalizers", name, {}, "normalize_str", "")
 
 
+@pytest.mark.parametrize(
+    ("name", "options"),
+    [
+        ("Prepend", {"prepend": "▁"}),
+        ("Replace", {"pattern": "é", "content": "_"}),
+        ("Replace", {"regex": r"[\s\p{M}\p{Lu}]|\d+", "content": "_"}),
+    ],
+)
+def test_normalizers_with_arguments(name, options):
+    check("normalizers", name, options, "normalize_str", "")
+
+
 def test_precompiled(shared):
     options = {"precompiled_charsmap": t5_charsmap(shared)}
     check("normalizers", "Precompiled", options, "normalize_str", "a")
@@ -72,6 +84,18 @@ def test_strip():
 )
 def test_pre_tokenizers(name):
     check("pre_tokenizers", name, {}, "pre_tokenize_str", "a")
+
+
+@pytest.mark.parametrize(
+    ("name", "options"),
+    [
+        ("CharDelimiterSplit", {"delimiter": "é"}),
+        ("FixedLength", {"length": 7}),
+        ("Split", {"regex": r"\w+|\s+|\p{P}+", "behavior": "isolated"}),
+    ],
+)
+def test_pre_tokenizers_with_arguments(name, options):
+    check("pre_tokenizers", name, options, "pre_tokenize_str", "")
 
 
 def test_uppercase():

@@ -8,7 +8,7 @@ from collections.abc import Iterator
 from contextlib import nullcontext
 from typing import BinaryIO
 
-from tokmill._files import _naming, path_name
+from tokmill._files import naming_errors, path_name
 from tokmill.errors import InputError
 
 STANDARD_INPUT = "-"
@@ -22,7 +22,7 @@ def display_name(path: str) -> str:
 def read_chunks(path: str) -> Iterator[str]:
     name = display_name(path)
     with (
-        _naming(name, "read"),
+        naming_errors(name, "read"),
         nullcontext(sys.stdin.buffer) if path == STANDARD_INPUT else open(path, "rb") as file,
     ):
         yield from _decode(file, name)
