@@ -143,15 +143,13 @@ nb::object unpack_ids(const nb::bytes& packed) {
 }
 
 void make_cuts(Cuts* self, RunLists classes, size_t class_count, const nb::bytes& allowed,
-               const nb::bytes& left, const nb::bytes& right, size_t continued, bool inside_words) {
-  simd::AsciiCuts ascii;
-  require(left.size() == sizeof ascii.left && right.size() == sizeof ascii.right,
-          "ASCII cut table");
-  std::memcpy(ascii.left, left.data(), sizeof ascii.left);
-  std::memcpy(ascii.right, right.data(), sizeof ascii.right);
-  new (self)
-      Cuts(to_runs(std::move(classes)), class_count,
-           {allowed.c_str(), allowed.c_str() + allowed.size()}, ascii, continued, inside_words);
+               const nb::bytes& ascii_tables, std::shared_ptr<const OneWord> one_word,
+               size_t continued, bool inside_words) {
+  require(ascii_tables.size() == sizeof(simd::AsciiCuts), "ASCII cut table");
+  const auto ascii = load<simd::AsciiCuts>(ascii_tables.data());
+  new (self) Cuts(to_runs(std::move(classes)), class_count,
+                  {allowed.c_str(), allowed.c_str() + allowed.size()}, ascii, std::move(one_word),
+                  continued, inside_words);
 }
 
 void make_plan(Plan* self, std::vector<std::shared_ptr<const AddedTokens>> raw_tokens,
@@ -177,8 +175,14 @@ Poll poll_signals() {
 }
 
 void bind_plan(nb::module_& module) {
+  nb::class_<OneWord>(module, "OneWord")
+      .def("__init__", [](OneWord* self, const nb::bytes& columns, const nb::bytes& table,
+                          const nb::bytes& accepting) {
+        new (self) OneWord(to_view(columns), to_view(table), to_view(accepting));
+      });
   nb::class_<Cuts>(module, "Cuts")
-      .def("__init__", make_cuts)
+      .def("__init__", make_cuts, "classes"_a, "class_count"_a, "allowed"_a, "ascii_tables"_a,
+           "one_word"_a.none(), "continued"_a, "inside_words"_a)
       .def("between", [](const Cuts& cuts, uint32_t left, uint32_t right) {
         return std::max(left, right) < utf8::kCodePoints && cuts.between(left, right);
       });

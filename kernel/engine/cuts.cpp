@@ -5,6 +5,21 @@
 namespace tokmill {
 namespace {
 
+// Takes the windows that start in the first `starts` bytes; later ones reach past the block. A cut
+// that rests on the character before it holds only if no other cut takes that character away.
+void add_window_cuts(simd::Marks* marks, size_t count, size_t starts) {
+  uint64_t carry = 0, carried_before = 0;
+  for (size_t i = 0; i < count; ++i, starts -= std::min<size_t>(starts, 64)) {
+    const uint64_t inside = starts >= 64 ? UINT64_MAX : (uint64_t{1} << starts) - 1;
+    const uint64_t sure = marks[i].cut_follows | (marks[i].window_cuts_first & inside);
+    const uint64_t second = marks[i].window_cuts_second & inside;
+    const uint64_t uncontested = second & ~(sure | second << 1 | carried_before);
+    marks[i].cut_follows = sure | uncontested << 1 | carry;
+    carry = uncontested >> 63;
+    carried_before = second >> 63;
+  }
+}
+
 // Where spaces can be cut on both sides, each would be a piece. Keeps a run of spaces together,
 // but for the last, which goes with the word after it.
 void drop_cuts_among_spaces(simd::Marks* marks, size_t count) {
@@ -22,8 +37,10 @@ void drop_cuts_among_spaces(simd::Marks* marks, size_t count) {
 }  // namespace
 
 Cuts::Cuts(const Runs& classes, size_t class_count, std::vector<uint8_t> allowed,
-           const simd::AsciiCuts& ascii, size_t continued, bool inside_words)
-    : continued(continued),
+           const simd::AsciiCuts& ascii, std::shared_ptr<const OneWord> one_word, size_t continued,
+           bool inside_words)
+    : one_word(std::move(one_word)),
+      continued(continued),
       inside_words(inside_words),
       classes_(classes, class_count),
       class_count_(class_count),
@@ -67,6 +84,7 @@ size_t Cuts::scan(std::string_view text, size_t& at, uint32_t* ends) const {
   simd::Marks marks[kBlock / 64];
   back_end.mark(ascii_, block, count, marks);
   mark_non_ascii(block, size, marks);
+  add_window_cuts(marks, count, size - std::min<size_t>(size, 2));
   drop_cuts_among_spaces(marks, count);
 
   const uint64_t last_byte = uint64_t{1} << (size - 1) % 64;

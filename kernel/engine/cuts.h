@@ -1,9 +1,11 @@
 // The boundaries between characters at which the compiler has proved that a text can be cut.
 #pragma once
 
+#include <memory>
 #include <vector>
 
 #include "base/char_table.h"
+#include "engine/one_word.h"
 #include "simd/simd.h"
 
 namespace tokmill {
@@ -15,10 +17,11 @@ class Cuts {
   static constexpr size_t kMostEnds = kBlock + 16;
 
   // There is a cut between characters of classes a and b if allowed[a * class_count + b].
-  // `ascii` gives some or all of the same cuts. Stages below `continued` see the text after a cut
-  // as a continuation. With `inside_words`, a cut starts no new word.
+  // `ascii` gives some or all of the same cuts, and more. Stages below `continued` see the text
+  // after a cut as a continuation. With `inside_words`, a cut starts no new word.
   Cuts(const Runs& classes, size_t class_count, std::vector<uint8_t> allowed,
-       const simd::AsciiCuts& ascii, size_t continued, bool inside_words);
+       const simd::AsciiCuts& ascii, std::shared_ptr<const OneWord> one_word, size_t continued,
+       bool inside_words);
 
   bool between(char32_t left, char32_t right) const {
     return allowed_[classes_[left] * class_count_ + classes_[right]];
@@ -28,6 +31,8 @@ class Cuts {
   // and returns how many do. The last piece ends with the text, which Source::read() has padded.
   size_t scan(std::string_view text, size_t& at, uint32_t* ends) const;
 
+  // For pieces after a cut, ignoring a byte map at the end of the stages. May be null.
+  const std::shared_ptr<const OneWord> one_word;
   const size_t continued;
   const bool inside_words;
 

@@ -119,12 +119,18 @@ void IdEncoder::encode_piece(std::string_view piece, Start start) {
 void IdEncoder::encode_misses() {
   misses_.ids.clear();
   WordEncoder words(plan_, worker_, misses_.ids);
+  const OneWord* const one_word = plan_.maps_bytes_last ? nullptr : plan_.id_cuts->one_word.get();
   words.add_mark();
   for (Misses::Piece& piece : misses_.pieces) {
     PieceSink sink{words, piece};
-    run_piece(plan_, worker_, plan_.id_cuts.get(),
-              unaligned(plan_, worker_, piece.text, piece.start), piece.start,
-              plan_.word_stage_count, sink);
+    if (one_word && role_at(plan_, Cache::kPiece, piece.start) == Cache::kPiece &&
+        one_word->accepts(piece.text)) {
+      sink.word({piece.text});
+    } else {
+      run_piece(plan_, worker_, plan_.id_cuts.get(),
+                unaligned(plan_, worker_, piece.text, piece.start), piece.start,
+                plan_.word_stage_count, sink);
+    }
     words.add_mark();
   }
   words.flush();

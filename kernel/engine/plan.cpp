@@ -30,6 +30,8 @@ Plan::Plan(Parts parts)
     fast_bpe = bpe->fast(byte_map ? byte_map->alphabet() : std::vector<std::string>());
     if (fast_bpe && byte_map) --word_stage_count;
   }
+  maps_bytes_last =
+      word_stage_count > 0 && dynamic_cast<const ByteMap*>(stages[word_stage_count - 1].get());
   index_strings();
 }
 

@@ -50,9 +50,10 @@ class Plan {
   std::shared_ptr<const Cuts> id_cuts, word_cuts;
   bool cached;
   std::shared_ptr<const FastBpe> fast_bpe;
-  size_t word_stage_count;     // The stages that make the words for fast_bpe, if there is one.
-  bool starts_matter = false;  // Some stage treats the start of a split differently.
-  bool needs_origin = false;   // Some stage reads alignments at the start of the text.
+  size_t word_stage_count;       // The stages that make the words for fast_bpe, if there is one.
+  bool maps_bytes_last = false;  // Among those stages.
+  bool starts_matter = false;    // Some stage treats the start of a split differently.
+  bool needs_origin = false;     // Some stage reads alignments at the start of the text.
   bool may_drift = false;
   std::unordered_map<uint32_t, std::string> added_contents;
   // The model's tokens whose id an added token has taken.

@@ -69,11 +69,18 @@ struct AsciiTable {
 
 TOKMILL_AVX2 void mark(const AsciiCuts& cuts, const char* text, size_t count, Marks* marks) {
   const AsciiTable left(cuts.left), right(cuts.right);
+  const AsciiTable first(cuts.window[0]), second(cuts.window[1]), third(cuts.window[2]);
+  const __m256i low_bits = _mm256_set1_epi8(15);
   for (; count > 0; --count, text += 64) {
     Marks found{};
     for (int half = 0; half < 64; half += 32) {
       const __m256i bytes = load32(text + half);
-      const __m256i both = _mm256_and_si256(left[bytes], right[load32(text + half + 1)]);
+      const __m256i next = load32(text + half + 1);
+      const __m256i both = left[bytes] & right[next];
+      const __m256i window = first[bytes] & second[next] & third[load32(text + half + 2)];
+      const uint32_t counts = ~top_bits(load32(text + half + 3));
+      found.window_cuts_first |= uint64_t{non_zero(window & low_bits) & counts} << half;
+      found.window_cuts_second |= uint64_t{non_zero(window & ~low_bits) & counts} << half;
       found.cut_follows |= uint64_t{non_zero(both)} << half;
       found.space |= uint64_t{top_bits(_mm256_cmpeq_epi8(bytes, _mm256_set1_epi8(' ')))} << half;
       found.non_ascii |= uint64_t{top_bits(bytes)} << half;

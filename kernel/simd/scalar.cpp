@@ -19,6 +19,11 @@ void mark(const AsciiCuts& cuts, const char* text, size_t count, Marks* marks) {
       const uint8_t a = text[i], b = text[i + 1];
       const bool cut = ((a | b) < 128) & ((cuts.left[a & 127] & cuts.right[b & 127]) != 0);
       found.cut_follows |= uint64_t{cut} << i;
+      const uint8_t c = text[i + 2], d = text[i + 3];
+      const uint8_t window =
+          (a | b | c | d) < 128 ? cuts.window[0][a] & cuts.window[1][b] & cuts.window[2][c] : 0;
+      found.window_cuts_first |= uint64_t{(window & 15) != 0} << i;
+      found.window_cuts_second |= uint64_t{window > 15} << i;
       found.space |= uint64_t{a == ' '} << i;
       found.non_ascii |= uint64_t{a >= 128} << i;
     }

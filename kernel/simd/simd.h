@@ -23,14 +23,17 @@ struct ByteFilter {
   bool admits(uint8_t byte) const { return by_low[byte & 15] & by_high[byte >> 4]; }
 };
 
-// There is a cut between ASCII bytes a and b if left[a] & right[b] is not zero.
+// There is a cut between ASCII bytes a and b if left[a] & right[b] is not zero. In a window of
+// three, window[0][a] & window[1][b] & window[2][c] gives a cut after a in its low four bits, and
+// one after b in its high four.
 struct AsciiCuts {
-  alignas(16) uint8_t left[128], right[128];
+  alignas(16) uint8_t left[128], right[128], window[3][128];
 };
 
-// One bit for each of 64 bytes.
+// One bit for each of 64 bytes. A window counts only if an ASCII byte follows it.
 struct Marks {
   uint64_t cut_follows, space, non_ascii;
+  uint64_t window_cuts_first, window_cuts_second;
 };
 
 struct BackEnd {
@@ -38,7 +41,7 @@ struct BackEnd {
   // The first byte that `first` admits and that ends the text or precedes one that `second` admits.
   const char* (*find_pair)(const ByteFilter& first, const ByteFilter& second, const char* at,
                            const char* end);
-  // Marks 64 * count bytes, and reads one byte more.
+  // Marks 64 * count bytes, and reads three bytes more.
   void (*mark)(const AsciiCuts& cuts, const char* text, size_t count, Marks* marks);
   // Writes first + i for each cut_follows bit i and returns the end. May scribble 16 values past
   // it.

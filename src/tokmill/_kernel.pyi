@@ -124,14 +124,17 @@ class Unigram(Model):
         /,
     ) -> None: ...
 
+class OneWord:
+    def __init__(self, columns: bytes, table: bytes, accepting: bytes, /) -> None: ...
+
 class Cuts:
     def __init__(
         self,
         classes: _Runs,
         class_count: int,
         allowed: bytes,
-        ascii_left: bytes,
-        ascii_right: bytes,
+        ascii_tables: bytes,
+        one_word: OneWord | None,
         continued: int,
         inside_words: bool,
         /,

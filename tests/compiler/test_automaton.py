@@ -34,9 +34,13 @@ def test_every_proved_boundary_holds_in_every_short_context():
     proved = 0
     for pattern, _, rng in parsed_patterns(1, 200):
         compiled = compile_pattern(Pattern(regex=pattern))
-        (classes, table), find = compiled.boundaries, compiled.matcher.find
+        classes, find = compiled.classes, compiled.matcher.find
         for left, right in (rng.choices(sides, k=2) for _ in range(300)):
-            meetings = table[classes[ord(left[-1])]][classes[ord(right[0])]]
+            before = classes[ord(left[-2])] if left[1:] and rng.random() < 0.5 else None
+            after = classes[ord(right[1])] if right[1:] and rng.random() < 0.5 else None
+            meetings = compiled.meetings(
+                classes[ord(left[-1])], classes[ord(right[0])], before, after
+            )
             if meetings is None:
                 continue
             cut, whole = len(left), find(left + right)

@@ -3,8 +3,8 @@ import random
 from concurrent.futures import ThreadPoolExecutor
 
 import pytest
-from support.patterns import marked, random_pattern, random_text, reference_marks
 
+from support.patterns import marked, random_pattern, random_text, reference_marks
 from tokmill.compiler.pattern.fallback import compile_fallback
 from tokmill.errors import ConfigError, InputError
 

@@ -4,10 +4,10 @@ import random
 import re
 
 import pytest
-from support.backtracking import find_all
-from support.patterns import marked, random_pattern, random_text, reference_marks
 from tokenizers import Regex, decoders
 
+from support.backtracking import find_all
+from support.patterns import marked, random_pattern, random_text, reference_marks
 from tokmill.compiler import charset, unicode
 from tokmill.compiler.pattern.parser import literal, parse
 from tokmill.compiler.pattern.syntax import Unsupported

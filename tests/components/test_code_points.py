@@ -4,9 +4,9 @@ from functools import cache
 
 import pytest
 import tokenizers
-from support.components import build, t5_charsmap
 
 import tokmill
+from support.components import build, t5_charsmap
 
 BATCH = 4096
 

@@ -5,11 +5,11 @@ import random
 
 import pytest
 import tokenizers
+
+import tokmill
 from support.compare import assert_same_encoding, assert_same_encodings
 from support.components import BEHAVIORS
 from support.texts import added_contents, random_texts
-
-import tokmill
 from tokmill.errors import ArgumentTypeError, ConfigError, InputError
 
 LIBRARIES = (tokmill, tokenizers)

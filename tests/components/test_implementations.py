@@ -6,9 +6,9 @@ import pickle
 
 import pytest
 import tokenizers
-from support.compare import assert_same_encoding, assert_same_encodings
 
 import tokmill.implementations
+from support.compare import assert_same_encoding, assert_same_encodings
 
 TOKENS = ["<unk>", "[UNK]", "[CLS]", "[SEP]", "a", "b", "ab", "##b", "▁", "Ġ", "a</w>", "b</w>"]
 VOCAB = {token: index for index, token in enumerate(TOKENS)}

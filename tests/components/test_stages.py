@@ -7,10 +7,10 @@ import pickle
 import numpy as np
 import pytest
 import tokenizers
-from support.components import NORMALIZERS, PRE_TOKENIZERS, build, t5_charsmap
-from support.texts import random_texts
 
 import tokmill
+from support.components import NORMALIZERS, PRE_TOKENIZERS, build, t5_charsmap
+from support.texts import random_texts
 from tokmill import normalizers, pre_tokenizers
 from tokmill.errors import ArgumentTypeError, ConfigError, FormatError, InputError
 

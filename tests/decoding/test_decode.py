@@ -4,6 +4,8 @@ from concurrent.futures import ThreadPoolExecutor
 import numpy as np
 import pytest
 import tokenizers
+
+import tokmill
 from support.decoding import (
     TOKENS,
     ids_of,
@@ -13,8 +15,6 @@ from support.decoding import (
     random_decoder,
 )
 from support.texts import random_texts
-
-import tokmill
 from tokmill import decoders
 from tokmill._decoding import Detokenizer
 from tokmill._decoding.table import MAX_ID_COUNT

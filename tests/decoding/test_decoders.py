@@ -5,9 +5,9 @@ import random
 
 import pytest
 import tokenizers
-from support.decoding import TOKENS, ids_of, make_tokenizer, random_decoder
 
 import tokmill
+from support.decoding import TOKENS, ids_of, make_tokenizer, random_decoder
 from tokmill import decoders
 from tokmill.errors import ArgumentTypeError, ConfigError
 

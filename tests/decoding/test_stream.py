@@ -5,6 +5,8 @@ import random
 import numpy as np
 import pytest
 import tokenizers
+
+import tokmill
 from support.decoding import (
     TOKENS,
     ids_of,
@@ -14,8 +16,6 @@ from support.decoding import (
     random_decoder,
 )
 from support.texts import random_texts
-
-import tokmill
 from tokmill import decoders
 from tokmill._decoding.stream import MAX_SILENT_STEPS
 from tokmill.decoders import DecodeStream

@@ -39,12 +39,30 @@ TRAPS = {
     "hangul": ("\u1112|\u1161|\u11ab", [component("NFC")], [split(".")], []),
     "grapheme": ("1|\u0301\r|\n", [precompiled()], [split("(?m:.)")], []),
     "run of spaces as a token": (
-        "a | | b", [component("NFC")], [SPACES], [added_token("   ", normalized=True)],
+        "a | | b",
+        [component("NFC")],
+        [SPACES],
+        [added_token("   ", normalized=True)],
     ),
-    "normalized token": ("NEW|\t|York", [BERT], [SPACES], [added_token("new york", normalized=True)]),
-    "lstrip": ("a | |<x>", [BERT], [split(".")], [added_token("<x>", normalized=True, lstrip=True)]),
+    "normalized token": (
+        "NEW|\t|York",
+        [BERT],
+        [SPACES],
+        [added_token("new york", normalized=True)],
+    ),
+    "lstrip": (
+        "a | |<x>",
+        [BERT],
+        [split(".")],
+        [added_token("<x>", normalized=True, lstrip=True)],
+    ),
     "rstrip": ("<x>| | a", [], [split(".")], [added_token("<x>", rstrip=True)]),
-    "single word": ("1|ab|1", [BERT], [DIGITS], [added_token("ab", normalized=True, single_word=True)]),
+    "single word": (
+        "1|ab|1",
+        [BERT],
+        [DIGITS],
+        [added_token("ab", normalized=True, single_word=True)],
+    ),
     "look-ahead": ("1|2|3|4|a", [], [split(DIGIT_GROUPS)], []),
     "word boundary": ("a|1", [], [split(r"\b\d"), split(r"1b|.")], []),
     "line start": ("a| b", [], [split("^ ", "Removed"), split(r"\w+")], []),
@@ -54,8 +72,13 @@ TRAPS = {
     "merged with next": (".|a", [], [split(r"\.", "MergedWithNext")], []),
     "prefix after digits": ("1|. a.", [], [DIGITS, byte_level(add_prefix_space=True)], []),
     "prefix after a token": ("</s>|a", [], [metaspace("first")], [added_token("</s>")]),
-    "strip": (" | |a b | ", [component("Strip", strip_left=True, strip_right=True)], [split(".")], []),
-}  # fmt: skip
+    "strip": (
+        " | |a b | ",
+        [component("Strip", strip_left=True, strip_right=True)],
+        [split(".")],
+        [],
+    ),
+}
 
 
 def marked_positions(marked):

@@ -8,9 +8,9 @@ import pickle
 import numpy as np
 import pytest
 import tokenizers
-from support.twins import outcome, small_twins
 
 import tokmill
+from support.twins import outcome, small_twins
 from tokmill import decoders, models, normalizers, pre_tokenizers, processors
 
 

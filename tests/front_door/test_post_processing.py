@@ -7,11 +7,11 @@ import random
 
 import pytest
 import tokenizers
+
+import tokmill
 from support.compare import assert_same_encoding, assert_same_encodings
 from support.texts import added_contents, random_text
 from support.twins import outcome, small_twins
-
-import tokmill
 
 CLS, SEP = ("<s>", 0), ("</s>", 1)
 SPECIALS = [CLS, SEP[::-1], {"id": "two", "ids": [7, 8], "tokens": [" x", "y"]}]

@@ -5,6 +5,7 @@ import random
 
 import numpy as np
 import pytest
+
 from support.compare import assert_same_encoding, assert_same_encodings
 from support.texts import added_contents, random_texts
 from support.twins import EXAMPLES, FULL_SIZE, twins_of_json, twins_of_shared

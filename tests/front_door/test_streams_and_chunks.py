@@ -4,10 +4,10 @@ import random
 from itertools import pairwise
 
 import pytest
-from support.texts import added_contents, random_texts
-from support.twins import small_twins, twins_of_shared
 
 import tokmill
+from support.texts import added_contents, random_texts
+from support.twins import small_twins, twins_of_shared
 
 
 @pytest.fixture

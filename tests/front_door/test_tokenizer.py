@@ -12,11 +12,11 @@ import numpy as np
 import pyarrow as pa
 import pytest
 import tokenizers
+
+import tokmill
 from support.compare import assert_same_encoding, assert_same_encodings
 from support.texts import random_texts
 from support.twins import small_twins
-
-import tokmill
 from tokmill import _threads
 
 TEXTS = ["the york", "", "señor 中文 <s>", " 😀"]

@@ -4,9 +4,9 @@ import json
 from functools import cache
 
 import tokenizers
-from support.texts import random_texts
 
 import tokmill
+from support.texts import random_texts
 
 EXAMPLES = ("digit-lookahead", "protein-fixed-padding", "whitespace-no-unk", "whitespace-unk")
 FULL_SIZE = (

@@ -100,7 +100,7 @@ def _prove(steps: Sequence[Step], rule: Rule) -> _kernel.Cuts | None:
     for step in reversed(steps):
         if step.makes_words or not rule.allows_none:
             rule = step.rule_before(rule)
-    return compile_cuts(rule, [i for i, step in enumerate(steps) if step.start_sensitive])
+    return compile_cuts(rule, steps)
 
 
 def _normalize(token: AddedToken, stages: list[_kernel.Stage]) -> AddedToken:

@@ -2,34 +2,35 @@
 
 from __future__ import annotations
 
-import string
 from collections import defaultdict
+from collections.abc import Sequence
 from functools import cache, reduce
-from operator import or_
+from operator import and_, or_
 
 from tokmill import _kernel
+from tokmill.compiler.cuts import ascii
+from tokmill.compiler.cuts.one_word import compile_one_word
 from tokmill.compiler.cuts.rule import Rule
+from tokmill.compiler.cuts.windows import window_tables
+from tokmill.compiler.steps.base import Step
+from tokmill.compiler.steps.editors import ByteMap
+from tokmill.compiler.steps.patterns import Split
 
 _MAX_CLASSES = 255
 _RECTANGLES = 8  # The bits of a byte.
-_ASCII = range(128)
-
-# Roughly how common each ASCII character is in prose and code. It only chooses among safe cuts.
-_WEIGHTS = {
-    " ": 400,
-    string.ascii_lowercase + "\n\t": 50,
-    string.ascii_uppercase + string.digits + string.punctuation + "\r": 10,
-}
-_WEIGHTED_SETS = [(sum(1 << ord(c) for c in chars), weight) for chars, weight in _WEIGHTS.items()]
 
 
-def compile_cuts(rule: Rule, sensitive_stages: list[int]) -> _kernel.Cuts | None:
+def compile_cuts(rule: Rule, steps: Sequence[Step]) -> _kernel.Cuts | None:
     """Keeps the cuts of one mode, so that the scan needs only a bit for each position."""
     if rule.allows_none:
         return None
     modes = reduce(or_, (cell for row in rule.modes for cell in row))
     options = {m: _ascii_rows(rule, m) for m in range(modes.bit_length()) if modes >> m & 1}
     mode = max(options, key=lambda m: sum(map(_area, options[m])))
+
+    sensitive = [index for index, step in enumerate(steps) if step.start_sensitive]
+    continued = sensitive[mode - 1] + 1 if mode else 0
+    windows, one_word = _look_closer(steps, continued)
 
     classes, pairs = rule.left.pair(rule.right).numbered()
     pairs = pairs[: _MAX_CLASSES - 1]
@@ -38,10 +39,31 @@ def compile_cuts(rule: Rule, sensitive_stages: list[int]) -> _kernel.Cuts | None
         classes.map(lambda number: min(number, len(pairs))).runs(),
         len(pairs) + 1,
         b"".join(rows) + bytes(len(pairs) + 1),
-        *_cover(options[mode]),
-        sensitive_stages[mode - 1] + 1 if mode else 0,
+        b"".join([*_cover(options[mode]), *windows]),
+        one_word,
+        continued,
         rule.inside_words,
     )
+
+
+def _look_closer(
+    steps: Sequence[Step], continued: int
+) -> tuple[list[bytes], _kernel.OneWord | None]:
+    """What the last split's pattern says about ASCII text that the other steps leave alone."""
+    index = max((i for i, step in enumerate(steps) if step.makes_words), default=None)
+    if index is None or not isinstance(split := steps[index], Split):
+        return window_tables(None, 0), None
+    untouched = reduce(
+        and_, (step.untouched(i == 0) for i, step in enumerate(steps[:index])), ascii.ALL
+    )
+    # Its cuts need exactly the start-sensitive steps before it to see a continuation.
+    if any((i < continued) != (i < index) for i, step in enumerate(steps) if step.start_sensitive):
+        return window_tables(None, 0), None
+    ends_words = [type(step) for step in steps[index + 1 :]] in ([], [ByteMap])
+    one_word = None
+    if ends_words and split.automaton and split.keeps_matches:
+        one_word = compile_one_word(split.automaton, untouched)
+    return window_tables(split, untouched), one_word
 
 
 # A set of ASCII characters on the left and one on the right, as bits.
@@ -50,42 +72,29 @@ _Rectangle = tuple[int, int]
 
 def _ascii_rows(rule: Rule, mode: int) -> list[_Rectangle]:
     """The cuts between ASCII characters. Each character is on the left of one rectangle at most."""
-    right = [rule.right[char] for char in _ASCII]
-    cuts = cache(lambda a: sum((rule.modes[a][right[b]] >> mode & 1) << b for b in _ASCII))
+    right = [rule.right[char] for char in ascii.CHARS]
+    cuts = cache(lambda a: sum((rule.modes[a][right[b]] >> mode & 1) << b for b in ascii.CHARS))
     lefts: dict[int, int] = defaultdict(int)
-    for char in _ASCII:
+    for char in ascii.CHARS:
         lefts[cuts(rule.left[char])] |= 1 << char
     return [(chars, rights) for rights, chars in lefts.items() if rights]
 
 
-def _weight(chars: int) -> int:
-    common = sum(weight * (chars & members).bit_count() for members, weight in _WEIGHTED_SETS)
-    return common + chars.bit_count()
-
-
 def _area(rectangle: _Rectangle) -> int:
-    return _weight(rectangle[0]) * _weight(rectangle[1])
+    return ascii.weight(rectangle[0]) * ascii.weight(rectangle[1])
 
 
 def _cover(rows: list[_Rectangle]) -> tuple[bytes, bytes]:
     """Tables in which `left[a] & right[b]` finds the cuts, or the commonest if not all fit."""
     chosen = rows if len(rows) <= _RECTANGLES else _choose_rectangles(rows)
-    left, right = (
-        bytes(
-            sum((sides[side] >> c & 1) << bit for bit, sides in enumerate(chosen)) for c in _ASCII
-        )
-        for side in (0, 1)
-    )
-    return left, right
+    return ascii.to_table(left for left, _ in chosen), ascii.to_table(right for _, right in chosen)
 
 
 def _choose_rectangles(rows: list[_Rectangle]) -> list[_Rectangle]:
     """Greedily, among the largest rectangles that hold a whole row or a whole column."""
-    weight = cache(_weight)
-    everything = (1 << len(_ASCII)) - 1
     rights = {cuts for _, cuts in rows}
-    for char in _ASCII:
-        rights.add(reduce(int.__and__, (cuts for _, cuts in rows if cuts >> char & 1), everything))
+    for char in ascii.CHARS:
+        rights.add(reduce(and_, (cuts for _, cuts in rows if cuts >> char & 1), ascii.ALL))
     members = {
         right: [i for i, (_, cuts) in enumerate(rows) if cuts & right == right]
         for right in sorted(rights)
@@ -93,7 +102,9 @@ def _choose_rectangles(rows: list[_Rectangle]) -> list[_Rectangle]:
     uncovered = [cuts for _, cuts in rows]
 
     def gain(right: int) -> int:
-        return sum(weight(rows[i][0]) * weight(uncovered[i] & right) for i in members[right])
+        return sum(
+            ascii.weight(rows[i][0]) * ascii.weight(uncovered[i] & right) for i in members[right]
+        )
 
     chosen = []
     for _ in range(_RECTANGLES):

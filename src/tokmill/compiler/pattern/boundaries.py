@@ -34,25 +34,14 @@ class _TooCostly(Exception):
     pass
 
 
-def prove_boundaries(automaton: Automaton) -> list[list[Meetings]]:
-    """What can happen between a character of one class and one of another."""
-    classes = range(automaton.class_count)
+def prove(automaton: Automaton) -> Proof | None:
     try:
-        proof = _Proof(automaton)
-        starting_with = [{row[right] for row in automaton.backward} for right in classes]
-        return [
-            [_unite([proof.meetings(left, ahead) for ahead in states]) for states in starting_with]
-            for left in classes
-        ]
+        return Proof(automaton)
     except _TooCostly:
-        return [[None for _ in classes] for _ in classes]
+        return None
 
 
-def _unite(cases: list[Meetings]) -> Meetings:
-    return None if None in cases else frozenset().union(*filter(None, cases))
-
-
-class _Proof:
+class Proof:
     def __init__(self, automaton: Automaton) -> None:
         self._automaton = automaton
         self._work = 0
@@ -60,13 +49,43 @@ class _Proof:
         for state, row in enumerate(automaton.backward):
             for earlier in row:
                 self._later[earlier].add(state)
+        self._starting_with = [set(states) for states in zip(*automaton.backward, strict=True)]
         self._leaving = self._explore_left_halves()
+        self._leaving_after = cache(self._find_leaving_after)
         self._meetings = cache(self._find_meetings)
         self._run_alike = cache(self._check_run_alike)
 
-    def meetings(self, left_class: int, ahead: int) -> Meetings:
+    def meetings(self, left: int, right: int, before: int | None, after: int | None) -> Meetings:
+        """What can happen between two classes, given perhaps the class before or after them."""
         backward = self._automaton.backward
-        return self._meetings((backward[ahead][left_class], backward[0][left_class]), ahead)
+        aheads = self._starting_with[right]
+        if after is not None:
+            aheads = {backward[state][right] for state in self._starting_with[after]}
+        found: set[Meeting] = set()
+        try:
+            for ahead in aheads:
+                position = (backward[ahead][left], backward[0][left])
+                cases = self._meetings(self._leaving_after(position, before), ahead)
+                if cases is None:
+                    return None
+                found |= cases
+        except _TooCostly:
+            return None
+        return frozenset(found)
+
+    def _find_leaving_after(self, position: _Pair, before: int | None) -> frozenset[_Pair]:
+        if before is None:
+            return frozenset(self._leaving[position])
+        backward = self._automaton.backward
+        arriving = self._leaving[backward[position[0]][before], backward[position[1]][before]]
+        return frozenset(self._advance(states, position) for states in arriving)
+
+    def _advance(self, states: _Pair, position: _Pair) -> _Pair:
+        if states == _DIVERGED:
+            return states
+        whole, whole_events = self._automaton.forward[states[0]][position[0]]
+        half, half_events = self._automaton.forward[states[1]][position[1]]
+        return (whole, half) if whole_events == half_events else _DIVERGED
 
     def _spend(self, work: int) -> None:
         self._work += work
@@ -76,7 +95,7 @@ class _Proof:
     def _explore_left_halves(self) -> dict[_Pair, set[_Pair]]:
         """For the backward states that a character has in the whole and in the left half, the
         forward states that the two runs can be in after it."""
-        backward, forward = self._automaton.backward, self._automaton.forward
+        backward = self._automaton.backward
         positions = list({pair for row in backward for pair in zip(row, backward[0], strict=True)})
         followers: dict[_Pair, list[_Pair]] = {position: [] for position in positions}
         for position in positions:
@@ -93,10 +112,7 @@ class _Proof:
         pending = [(position, (0, 0)) for position in positions]
         while pending:
             position, states = pending.pop()
-            if states != _DIVERGED:
-                whole, whole_events = forward[states[0]][position[0]]
-                half, half_events = forward[states[1]][position[1]]
-                states = (whole, half) if whole_events == half_events else _DIVERGED
+            states = self._advance(states, position)
             if states in leaving[position]:
                 continue
             leaving[position].add(states)
@@ -107,14 +123,14 @@ class _Proof:
                     pending.append((follower, states))
         return leaving
 
-    def _find_meetings(self, position: _Pair, ahead: int) -> Meetings:
+    def _find_meetings(self, leaving: frozenset[_Pair], ahead: int) -> Meetings:
         forward, in_match = self._automaton.forward, self._automaton.in_match
-        if _DIVERGED in self._leaving[position]:
+        if _DIVERGED in leaving:
             return None
-        self._spend(len(self._leaving[position]))
+        self._spend(len(leaving))
         right, right_events = forward[0][ahead]
         found = set()
-        for before, left in self._leaving[position]:
+        for before, left in leaving:
             whole, events = forward[before][ahead]
             if (
                 (events | right_events | forward[left][0][1]) & EMPTY_MATCH

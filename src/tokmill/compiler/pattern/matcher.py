@@ -2,27 +2,31 @@
 
 from __future__ import annotations
 
-from functools import cached_property, lru_cache
+from functools import cache, cached_property, lru_cache
 
 from tokmill import _kernel
 from tokmill.compiler.partition import Partition, constant
 from tokmill.compiler.pattern import parser, syntax
 from tokmill.compiler.pattern.automaton import EVENT_BITS, Automaton
-from tokmill.compiler.pattern.boundaries import Meetings, prove_boundaries
+from tokmill.compiler.pattern.boundaries import Meetings, Proof, prove
 from tokmill.spec.base import Pattern
 
 
 class CompiledPattern:
     def __init__(self, matcher: _kernel.Matcher, automaton: Automaton | None) -> None:
         self.matcher = matcher
-        self._automaton = automaton
+        self.automaton = automaton
+        self.classes: Partition[int] = automaton.classes if automaton else constant(0)
+        self.meetings = cache(self._meetings)
 
     @cached_property
-    def boundaries(self) -> tuple[Partition[int], list[list[Meetings]]]:
-        """Classes of characters, and what can happen between each two."""
-        if self._automaton is None:
-            return constant(0), [[None]]
-        return self._automaton.classes, prove_boundaries(self._automaton)
+    def _proof(self) -> Proof | None:
+        return prove(self.automaton) if self.automaton else None
+
+    def _meetings(
+        self, left: int, right: int, before: int | None = None, after: int | None = None
+    ) -> Meetings:
+        return self._proof.meetings(left, right, before, after) if self._proof else None
 
 
 @lru_cache(maxsize=256)

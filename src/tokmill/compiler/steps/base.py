@@ -12,6 +12,10 @@ class Step(ABC):
     makes_words = False
     introduces = ""  # Characters that it puts into any text, whatever its script.
 
+    def untouched(self, is_first: bool) -> int:
+        """ASCII characters that the step keeps as they are, and between which it always passes."""
+        return 0
+
     @abstractmethod
     def rule_before(self, after: Rule) -> Rule:
         """The safe cuts of the text that enters, given those of the text that leaves."""

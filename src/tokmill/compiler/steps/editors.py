@@ -5,6 +5,7 @@ from __future__ import annotations
 from tokmill import _kernel
 from tokmill.compiler import charset, unicode
 from tokmill.compiler.byte_level import ALPHABET
+from tokmill.compiler.cuts import ascii
 from tokmill.compiler.cuts.rule import Image, Rule
 from tokmill.compiler.partition import Partition, memberships
 from tokmill.compiler.steps.base import Step
@@ -20,6 +21,9 @@ class CharMap(Step):
         images = [rewrite for rewrite in dict.fromkeys(rewrites.labels) if rewrite]
         numbers: dict[Rewrite, int] = {image: number for number, image in enumerate(images, 1)}
         self.stage = _kernel.CharMap(rewrites.map(lambda r: numbers.get(r, 0)).runs(), images)
+
+    def untouched(self, is_first: bool) -> int:
+        return ascii.where(lambda char: self._rewrites[char] is None)
 
     def rule_before(self, after: Rule) -> Rule:
         def left(label: tuple[Rewrite, Image]) -> Image:
@@ -60,6 +64,9 @@ class Prefix(Step):
         self.introduces = text
         self._present = charset.of(text) if unless_present else ()
 
+    def untouched(self, is_first: bool) -> int:
+        return ascii.ALL
+
     def rule_before(self, after: Rule) -> Rule:
         if not self.start_sensitive:
             return after
@@ -78,6 +85,9 @@ class Strip(Step):
         self._spaces = memberships([unicode.charset("whitespace")])
         self.stage = _kernel.Strip(self._spaces.runs(), left, right)
         self.start_sensitive = left
+
+    def untouched(self, is_first: bool) -> int:
+        return ascii.where(lambda char: not self._spaces[char])
 
     def rule_before(self, after: Rule) -> Rule:
         return after.derive(

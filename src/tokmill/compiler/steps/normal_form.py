@@ -7,6 +7,7 @@ from functools import cache, cached_property
 
 from tokmill import _kernel
 from tokmill.compiler import charset, unicode
+from tokmill.compiler.cuts import ascii
 from tokmill.compiler.cuts.rule import UNSURE, Image, Rule
 from tokmill.compiler.steps.base import Step
 
@@ -34,6 +35,10 @@ class NormalForm(Step):
         text = "\0".join(map(chr, self._decompositions))
         normalized = _kernel.run_stages([self.stage], text)[0][0]
         return dict(zip(self._decompositions, normalized.split("\0"), strict=True))
+
+    def untouched(self, is_first: bool) -> int:
+        # The scan sees to it that no mark follows; but an earlier step could bring one there.
+        return ascii.ALL if is_first or not self._compositions else 0
 
     def rule_before(self, after: Rule) -> Rule:
         composites: dict[int, list[int]] = defaultdict(list)

@@ -7,6 +7,7 @@ from operator import and_
 from typing import get_args
 
 from tokmill import _kernel
+from tokmill.compiler.cuts import ascii
 from tokmill.compiler.cuts.rule import Rule
 from tokmill.compiler.pattern.boundaries import Meeting, Meetings
 from tokmill.compiler.pattern.matcher import CompiledPattern
@@ -17,14 +18,29 @@ from tokmill.spec.base import Behavior
 _Label = tuple[int, int]
 
 
+def _never_matched(pattern: CompiledPattern) -> int:
+    """ASCII characters of which any two in a row surely lie outside every match."""
+    in_a_gap = frozenset([Meeting(False, False, False)])
+    chosen: dict[int, int] = {}
+    for new, chars in ascii.by_label(pattern.classes).items():
+        if all(
+            pattern.meetings(c, new) == in_a_gap == pattern.meetings(new, c) for c in (*chosen, new)
+        ):
+            chosen[new] = chars
+    return sum(chosen.values())
+
+
 class Replace(Step):
     def __init__(self, pattern: CompiledPattern, content: str) -> None:
         self.stage = _kernel.Replace(pattern.matcher, content)
         self.introduces = self._content = content
         self._pattern = pattern
 
+    def untouched(self, is_first: bool) -> int:
+        return _never_matched(self._pattern)
+
     def rule_before(self, after: Rule) -> Rule:
-        classes, meetings = self._pattern.boundaries
+        classes, meetings = self._pattern.classes, self._pattern.meetings
         content_end, content_start = (
             after.left_image(self._content),
             after.right_image(self._content),
@@ -39,7 +55,7 @@ class Replace(Step):
             )
 
         def modes(left: _Label, right: _Label) -> int:
-            cases = meetings[left[1]][right[1]]
+            cases = meetings(left[1], right[1])
             return (
                 reduce(and_, [one_case(case, left[0], right[0]) for case in cases]) if cases else 0
             )
@@ -55,6 +71,18 @@ class Split(Step):
             pattern.matcher, get_args(Behavior).index(behavior), invert
         )
         self._pattern, self._behavior, self._invert = pattern, behavior, invert
+        self.classes, self.automaton = pattern.classes, pattern.automaton
+        self.keeps_matches = behavior != "Removed" or invert
+
+    def untouched(self, is_first: bool) -> int:
+        return 0 if self._behavior == "Removed" and self._invert else _never_matched(self._pattern)
+
+    def always_separates(
+        self, left: int, right: int, before: int | None = None, after: int | None = None
+    ) -> bool:
+        """Whether it does between these classes, given perhaps the class on one side of them."""
+        cases = self._pattern.meetings(left, right, before, after)
+        return cases is not None and all(map(self._separates, cases))
 
     def _separates(self, meeting: Meeting) -> bool:
         left_is_delimiter = meeting.left_in_match != self._invert
@@ -68,14 +96,14 @@ class Split(Step):
         return self._behavior != "Contiguous" or left_is_delimiter != right_is_delimiter
 
     def rule_before(self, after: Rule) -> Rule:
-        classes, meetings = self._pattern.boundaries
+        classes, meetings = self._pattern.classes, self._pattern.meetings
 
         @cache
         def outcomes(cases: Meetings) -> set[bool]:
             return set(map(self._separates, cases or ()))
 
         def modes(left: _Label, right: _Label) -> int:
-            separates = outcomes(meetings[left[1]][right[1]])
+            separates = outcomes(meetings(left[1], right[1]))
             if not separates:
                 return 0
             if_separated = after.separated(right[0]) if True in separates else -1

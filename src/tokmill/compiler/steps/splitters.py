@@ -7,6 +7,7 @@ from collections.abc import Sequence
 
 from tokmill import _kernel
 from tokmill.compiler import charset, unicode
+from tokmill.compiler.cuts import ascii
 from tokmill.compiler.cuts.rule import NO_CUTS, Rule
 from tokmill.compiler.partition import constant, memberships
 from tokmill.compiler.steps.base import Step
@@ -63,6 +64,12 @@ class AddedTokens(Step):
             memberships([unicode.charset("rust_word")]).runs(),
             memberships([unicode.charset("rust_space")]).runs(),
         )
+
+    def untouched(self, is_first: bool) -> int:
+        if any(token.single_word or token.lstrip or token.rstrip for token in self._tokens):
+            return 0
+        used = set("".join(token.content for token in self._tokens))
+        return ascii.where(lambda char: chr(char) not in used)
 
     def rule_before(self, after: Rule) -> Rule:
         tokens = self._tokens
