@@ -9,6 +9,7 @@ from tokmill import (
     normalizers,
     pre_tokenizers,
     processors,
+    trainers,
 )
 from tokmill._added_tokens import AddedToken
 from tokmill._normalized_string import NormalizedString
@@ -95,6 +96,7 @@ __all__ = [
     "pre_tokenizers",
     "processors",
     "set_threads",
+    "trainers",
 ]
 
 _threads.apply_environment()

@@ -20,6 +20,7 @@ from tokmill.errors import ArgumentTypeError, ConfigError, IdRangeError
 from tokmill.formats import tokenizer_json, vocab_files
 from tokmill.spec import merges as packed_merges
 from tokmill.spec import models as specs
+from tokmill.trainers import Trainer, _trainer_for
 
 __all__ = ["BPE", "Model", "Unigram", "WordLevel", "WordPiece"]
 
@@ -100,6 +101,10 @@ class Model(Component[specs.Model]):
         if not 0 <= id < 2**32:
             raise IdRangeError(f"id {id} is negative or does not fit 32 bits")
         return self._token_of().get(id)
+
+    def get_trainer(self) -> Trainer:
+        """A trainer for this kind of model, with default options."""
+        return _trainer_for(self._spec)
 
     def save(
         self, folder: StrPath, prefix: str | None = None, name: str | None = None

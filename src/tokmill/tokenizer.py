@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import os
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from typing import TYPE_CHECKING, Any, NamedTuple, TypeVar
 
@@ -16,16 +17,20 @@ from tokmill._files import StrPath, path_name, write_atomic
 from tokmill._kernel import Texts
 from tokmill._loading import loading
 from tokmill._postprocessing.padding import pad, padded_width
+from tokmill._progress import progress_bar
 from tokmill.encoding import Encoding
 from tokmill.errors import ArgumentTypeError
 from tokmill.formats import hub, tokenizer_json
 from tokmill.formats import load as files
 from tokmill.models import Model
 from tokmill.spec import tokenizer as specs
+from tokmill.trainers import Trainer, _trainer_for
 
 if TYPE_CHECKING:
     import numpy as np
     from numpy.typing import NDArray
+
+    from tokmill.training._counts import WordCounts
 
 __all__ = ["Chunk", "FlatIds", "Tokenizer", "load"]
 
@@ -273,6 +278,47 @@ class Tokenizer(Editable):
     def decode_bytes(self, ids: Iterable[int], skip_special_tokens: bool = True) -> bytes:
         """Like `decode`, but keeps bytes that are not valid UTF-8."""
         return self._detokenizer().decode_bytes(ids, skip_special_tokens)
+
+    def train(self, files: Iterable[StrPath], trainer: Trainer | None = None) -> None:
+        """Learns the model from UTF-8 files, of which each line, with its end, is one text."""
+        from tokmill.training._counts import line_batches
+
+        chosen = _trainer_for(self.model._to_spec(), trainer)
+        paths = [path_name(path) for path in as_list(files, "files")]
+        size = sum(map(os.path.getsize, paths)) if all(map(os.path.isfile, paths)) else None
+        with progress_bar("Counting words", size, in_bytes=True, show=chosen._shows_bars()) as bar:
+            counts = self._count_words(line_batches(paths), progress=bar.advance)
+        self._train(counts, chosen)
+
+    def train_from_iterator(
+        self,
+        iterator: Iterable[str | Iterable[str]],
+        trainer: Trainer | None = None,
+        length: int | None = None,
+    ) -> None:
+        """Learns the model from texts or lists of texts. `length` only sizes the progress bar."""
+        from tokmill.training._counts import batches_of
+
+        chosen = _trainer_for(self.model._to_spec(), trainer)
+        total = None if length is None else _options.as_size(length, "length")
+        with progress_bar("Counting words", total, show=chosen._shows_bars()) as bar:
+            counts = self._count_words(bar.track(batches_of(iterator), len))
+        self._train(counts, chosen)
+
+    def train_from_counts(self, counts: WordCounts, trainer: Trainer | None = None) -> None:
+        """Learns the model from the result of `count_words` under the same pipeline."""
+        from tokmill.training._counts import WordCounts
+
+        if not isinstance(counts, WordCounts):
+            raise ArgumentTypeError(f"counts must be WordCounts, not {type(counts).__name__}")
+        counts._check_pipeline(self)
+        self._train(counts, _trainer_for(self.model._to_spec(), trainer))
+
+    def _train(self, counts: WordCounts, trainer: Trainer) -> None:
+        learned = trainer._train(counts._table)
+        # Nothing has changed so far, so a failure or Ctrl-C leaves the tokenizer as it was.
+        self.model._update(**learned)
+        self.add_special_tokens(trainer.special_tokens)
 
     async def async_encode(
         self,

@@ -9,13 +9,13 @@ import pytest
 MODULES = ("", ".models", ".normalizers", ".pre_tokenizers", ".processors", ".decoders")
 # Names that the reference's top level leaks from its own imports.
 LEAKED = {"Enum", "List", "Tuple", "Union", "tokenizers"}
-# Needs a reader of SentencePiece files, which tokmill lacks. It also lacks training.
-ABSENT = {"from_spm"}
+# See docs/compatibility.md.
+ABSENT = {"from_spm", "ParityBpeTrainer"}
 
 
 def public(owner):
     names = [name for name in dir(owner) if not name.startswith("_")]
-    return [name for name in names if name not in LEAKED | ABSENT and "train" not in name]
+    return [name for name in names if name not in LEAKED | ABSENT]
 
 
 def parameters(function):
@@ -45,7 +45,7 @@ def differences(ours, theirs, path):
                 yield f"{path}.{name} is missing"
 
 
-@pytest.mark.parametrize("module", [*MODULES, ".implementations"])
+@pytest.mark.parametrize("module", [*MODULES, ".trainers", ".implementations"])
 def test_names_and_parameters(module):
     ours, theirs = (importlib.import_module(name + module) for name in ("tokmill", "tokenizers"))
     names = [name for name in public(theirs) if not inspect.ismodule(getattr(theirs, name))]

@@ -2,14 +2,23 @@
 
 from __future__ import annotations
 
-from collections.abc import Mapping, Sequence
+import os
+from collections.abc import Iterable, Mapping, Sequence
 
 from tokmill import decoders, normalizers, pre_tokenizers
+from tokmill._added_tokens import AddedToken
 from tokmill._files import StrPath
 from tokmill.tokenizer import Tokenizer
 
 Vocab = Mapping[str, int] | StrPath
 Merges = Sequence[tuple[str, str]] | StrPath
+Files = StrPath | Iterable[StrPath]
+Corpus = Iterable[str | Iterable[str]]
+Tokens = Sequence[str | AddedToken]
+
+
+def as_paths(files: Files) -> Iterable[StrPath]:
+    return [files] if isinstance(files, str | os.PathLike) else files
 
 
 def mark_special(tokenizer: Tokenizer, *tokens: object) -> None:

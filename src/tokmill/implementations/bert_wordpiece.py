@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections.abc import Sequence
 from typing import Any
 
 from tokmill import decoders, models, normalizers, pre_tokenizers, processors
@@ -9,11 +10,16 @@ from tokmill._added_tokens import AddedToken
 from tokmill._files import StrPath
 from tokmill.errors import ArgumentTypeError
 from tokmill.implementations._assembly import (
+    Corpus,
+    Files,
+    Tokens,
     Vocab,
+    as_paths,
     mark_special,
 )
 from tokmill.implementations.base_tokenizer import BaseTokenizer
 from tokmill.tokenizer import Tokenizer
+from tokmill.trainers import WordPieceTrainer
 
 __all__ = ["BertWordPieceTokenizer"]
 
@@ -70,3 +76,48 @@ class BertWordPieceTokenizer(BaseTokenizer):
     @staticmethod
     def from_file(vocab: StrPath, **kwargs: Any) -> BertWordPieceTokenizer:
         return BertWordPieceTokenizer(vocab, **kwargs)
+
+    def train(
+        self,
+        files: Files,
+        vocab_size: int = 30000,
+        min_frequency: int = 2,
+        limit_alphabet: int = 1000,
+        initial_alphabet: Sequence[str] = (),
+        special_tokens: Tokens = ("[PAD]", "[UNK]", "[CLS]", "[SEP]", "[MASK]"),
+        show_progress: bool = True,
+        wordpieces_prefix: str = "##",
+    ) -> None:
+        trainer = WordPieceTrainer(
+            vocab_size=vocab_size,
+            min_frequency=min_frequency,
+            limit_alphabet=limit_alphabet,
+            initial_alphabet=initial_alphabet,
+            special_tokens=special_tokens,
+            show_progress=show_progress,
+            continuing_subword_prefix=wordpieces_prefix,
+        )
+        self._tokenizer.train(as_paths(files), trainer)
+
+    def train_from_iterator(
+        self,
+        iterator: Corpus,
+        vocab_size: int = 30000,
+        min_frequency: int = 2,
+        limit_alphabet: int = 1000,
+        initial_alphabet: Sequence[str] = (),
+        special_tokens: Tokens = ("[PAD]", "[UNK]", "[CLS]", "[SEP]", "[MASK]"),
+        show_progress: bool = True,
+        wordpieces_prefix: str = "##",
+        length: int | None = None,
+    ) -> None:
+        trainer = WordPieceTrainer(
+            vocab_size=vocab_size,
+            min_frequency=min_frequency,
+            limit_alphabet=limit_alphabet,
+            initial_alphabet=initial_alphabet,
+            special_tokens=special_tokens,
+            show_progress=show_progress,
+            continuing_subword_prefix=wordpieces_prefix,
+        )
+        self._tokenizer.train_from_iterator(iterator, trainer, length)

@@ -7,12 +7,17 @@ from typing import Any
 from tokmill import decoders, models, pre_tokenizers, processors
 from tokmill._files import StrPath
 from tokmill.implementations._assembly import (
+    Corpus,
+    Files,
     Merges,
+    Tokens,
     Vocab,
+    as_paths,
     chain_normalizers,
 )
 from tokmill.implementations.base_tokenizer import BaseTokenizer
 from tokmill.tokenizer import Tokenizer
+from tokmill.trainers import BpeTrainer
 
 __all__ = ["ByteLevelBPETokenizer"]
 
@@ -60,3 +65,38 @@ class ByteLevelBPETokenizer(BaseTokenizer):
         vocab_filename: StrPath, merges_filename: StrPath, **kwargs: Any
     ) -> ByteLevelBPETokenizer:
         return ByteLevelBPETokenizer(vocab_filename, merges_filename, **kwargs)
+
+    def train(
+        self,
+        files: Files,
+        vocab_size: int = 30000,
+        min_frequency: int = 2,
+        show_progress: bool = True,
+        special_tokens: Tokens = (),
+    ) -> None:
+        trainer = BpeTrainer(
+            vocab_size=vocab_size,
+            min_frequency=min_frequency,
+            show_progress=show_progress,
+            special_tokens=special_tokens,
+            initial_alphabet=pre_tokenizers.ByteLevel.alphabet(),
+        )
+        self._tokenizer.train(as_paths(files), trainer)
+
+    def train_from_iterator(
+        self,
+        iterator: Corpus,
+        vocab_size: int = 30000,
+        min_frequency: int = 2,
+        show_progress: bool = True,
+        special_tokens: Tokens = (),
+        length: int | None = None,
+    ) -> None:
+        trainer = BpeTrainer(
+            vocab_size=vocab_size,
+            min_frequency=min_frequency,
+            show_progress=show_progress,
+            special_tokens=special_tokens,
+            initial_alphabet=pre_tokenizers.ByteLevel.alphabet(),
+        )
+        self._tokenizer.train_from_iterator(iterator, trainer, length)

@@ -2,19 +2,25 @@
 
 from __future__ import annotations
 
+from collections.abc import Sequence
 from typing import Any
 
 from tokmill import models, normalizers
 from tokmill._added_tokens import AddedToken
 from tokmill._files import StrPath
 from tokmill.implementations._assembly import (
+    Corpus,
+    Files,
     Merges,
+    Tokens,
     Vocab,
+    as_paths,
     mark_special,
     use_metaspace,
 )
 from tokmill.implementations.base_tokenizer import BaseTokenizer
 from tokmill.tokenizer import Tokenizer
+from tokmill.trainers import BpeTrainer
 
 __all__ = ["SentencePieceBPETokenizer"]
 
@@ -52,3 +58,44 @@ class SentencePieceBPETokenizer(BaseTokenizer):
         vocab_filename: StrPath, merges_filename: StrPath, **kwargs: Any
     ) -> SentencePieceBPETokenizer:
         return SentencePieceBPETokenizer(vocab_filename, merges_filename, **kwargs)
+
+    def train(
+        self,
+        files: Files,
+        vocab_size: int = 30000,
+        min_frequency: int = 2,
+        special_tokens: Tokens = ("<unk>",),
+        limit_alphabet: int = 1000,
+        initial_alphabet: Sequence[str] = (),
+        show_progress: bool = True,
+    ) -> None:
+        trainer = BpeTrainer(
+            vocab_size=vocab_size,
+            min_frequency=min_frequency,
+            special_tokens=special_tokens,
+            limit_alphabet=limit_alphabet,
+            initial_alphabet=initial_alphabet,
+            show_progress=show_progress,
+        )
+        self._tokenizer.train(as_paths(files), trainer)
+
+    def train_from_iterator(
+        self,
+        iterator: Corpus,
+        vocab_size: int = 30000,
+        min_frequency: int = 2,
+        special_tokens: Tokens = ("<unk>",),
+        limit_alphabet: int = 1000,
+        initial_alphabet: Sequence[str] = (),
+        show_progress: bool = True,
+        length: int | None = None,
+    ) -> None:
+        trainer = BpeTrainer(
+            vocab_size=vocab_size,
+            min_frequency=min_frequency,
+            special_tokens=special_tokens,
+            limit_alphabet=limit_alphabet,
+            initial_alphabet=initial_alphabet,
+            show_progress=show_progress,
+        )
+        self._tokenizer.train_from_iterator(iterator, trainer, length)

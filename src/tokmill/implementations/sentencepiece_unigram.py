@@ -7,10 +7,15 @@ from collections.abc import Sequence
 from tokmill import models, normalizers
 from tokmill._regex import Regex
 from tokmill.implementations._assembly import (
+    Corpus,
+    Files,
+    Tokens,
+    as_paths,
     use_metaspace,
 )
 from tokmill.implementations.base_tokenizer import BaseTokenizer
 from tokmill.tokenizer import Tokenizer
+from tokmill.trainers import UnigramTrainer
 
 __all__ = ["SentencePieceUnigramTokenizer"]
 
@@ -36,3 +41,40 @@ class SentencePieceUnigramTokenizer(BaseTokenizer):
             "add_prefix_space": add_prefix_space,
         }
         super().__init__(tokenizer, parameters)
+
+    def train(
+        self,
+        files: Files,
+        vocab_size: int = 8000,
+        show_progress: bool = True,
+        special_tokens: Tokens | None = None,
+        initial_alphabet: Sequence[str] | None = None,
+        unk_token: str | None = None,
+    ) -> None:
+        trainer = UnigramTrainer(
+            vocab_size=vocab_size,
+            show_progress=show_progress,
+            special_tokens=special_tokens or (),
+            initial_alphabet=initial_alphabet or (),
+            unk_token=unk_token,
+        )
+        self._tokenizer.train(as_paths(files), trainer)
+
+    def train_from_iterator(
+        self,
+        iterator: Corpus,
+        vocab_size: int = 8000,
+        show_progress: bool = True,
+        special_tokens: Tokens | None = None,
+        initial_alphabet: Sequence[str] | None = None,
+        unk_token: str | None = None,
+        length: int | None = None,
+    ) -> None:
+        trainer = UnigramTrainer(
+            vocab_size=vocab_size,
+            show_progress=show_progress,
+            special_tokens=special_tokens or (),
+            initial_alphabet=initial_alphabet or (),
+            unk_token=unk_token,
+        )
+        self._tokenizer.train_from_iterator(iterator, trainer, length)
