@@ -57,10 +57,16 @@ nanobind_add_module(_kernel NB_STATIC NOMINSIZE NB_SUPPRESS_WARNINGS ${keep_symb
   kernel/bindings/stages.cpp
   kernel/bindings/models.cpp
   kernel/bindings/plan.cpp
+  kernel/training/word_counter.cpp
+  kernel/training/word_tally.cpp
+  kernel/bindings/counting.cpp
   kernel/bindings/module.cpp
   kernel/bindings/rows.cpp
   kernel/decode.cpp
   kernel/rows.cpp
+  kernel/training/bpe_learner.cpp
+  kernel/training/bpe_words.cpp
+  kernel/bindings/bpe_training.cpp
 )
 target_include_directories(_kernel PRIVATE kernel)
 target_link_libraries(_kernel PRIVATE Threads::Threads)

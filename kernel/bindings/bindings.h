@@ -16,7 +16,9 @@ void bind_texts(nb::module_& module);
 void bind_stages(nb::module_& module);
 void bind_models(nb::module_& module);
 void bind_plan(nb::module_& module);
+void bind_counting(nb::module_& module);
 void bind_decoding(nb::module_& module);
 void bind_rows(nb::module_& module);
+void bind_bpe_training(nb::module_& module);
 
 }  // namespace tokmill::bindings

@@ -34,8 +34,10 @@ NB_MODULE(_kernel, module) {
   bind_stages(module);
   bind_models(module);
   bind_plan(module);
+  bind_counting(module);
   bind_decoding(module);
   bind_rows(module);
+  bind_bpe_training(module);
 }
 
 }  // namespace tokmill::bindings

@@ -17,8 +17,7 @@ void encode_task(const Plan& plan, std::span<const Source> texts, const BatchOpt
   IdEncoder encoder(plan, worker, out);
   tasks.for_each_text(task, [&](size_t index) {
     const Source& source = texts[index];
-    std::optional part = std::pair<size_t, size_t>{0, source.size};
-    if (task.window != Task::kWhole) part = task.part(plan, plan.id_cuts.get(), source);
+    const auto part = task.part(plan, plan.id_cuts.get(), source);
     if (!part) return;
     const auto [begin, end] = *part;
     const size_t first = out.size();

@@ -35,6 +35,10 @@ class Cache {
   struct Key {
     uint64_t low, high;
     bool operator==(const Key&) const = default;
+    uint64_t hash() const { return (low ^ low >> 29) * kGolden + high * kOddMixer; }
+    std::string_view short_text() const {
+      return {reinterpret_cast<const char*>(this), high >> kSizeShift & 15};
+    }
     Key in_role(Role role) const { return {low, high | role << kRoleShift}; }
   };
 
@@ -75,10 +79,7 @@ class Cache {
     Bucket* buckets;
     int shift;
 
-    Place place_of(Key key) const {
-      return {key,
-              buckets + (((key.low ^ key.low >> 29) * kGolden + key.high * kOddMixer) >> shift)};
-    }
+    Place place_of(Key key) const { return {key, buckets + (key.hash() >> shift)}; }
     // The values in the place's first role, or a count of over kInlineIds; with no branch.
     static const Values& probe(const Place& place) {
       static constexpr Values kAbsent{{0, 0, 0, UINT32_MAX}};
@@ -91,20 +92,21 @@ class Cache {
       }
       return *found;
     }
-    // Reads 16 bytes. A text that is too long for a key gets one that matches no slot.
-    Place place_padded(const char* text, size_t size) const {
-      const KeyShape& shape = kKeyShapes[std::min(size, kInlineText + 1)];
-      return place_of({load<uint64_t>(text) & shape.low_mask,
-                       (load<uint64_t>(text + 8) & shape.high_mask) | shape.size_bits});
-    }
   };
+
+  // Reads 16 bytes. A text that is too long for a key gets one that matches no slot.
+  static Key short_key(std::string_view text) {
+    const KeyShape& shape = kKeyShapes[std::min(text.size(), kInlineText + 1)];
+    return {load<uint64_t>(text.data()) & shape.low_mask,
+            (load<uint64_t>(text.data() + 8) & shape.high_mask) | shape.size_bits};
+  }
 
   Cache() { resize(kFirstTableBytes); }
 
   Table table() const { return table_; }
   // May read 16 bytes, however short the text.
   Place place(std::string_view text) const {
-    if (text.size() <= kInlineText) return table_.place_padded(text.data(), text.size());
+    if (text.size() <= kInlineText) return table_.place_of(short_key(text));
     return text.size() > kLongestText ? Place{} : table_.place_of({hash_bytes(text), text.size()});
   }
 

@@ -56,7 +56,8 @@ class Block {
     const char* const text = text_.data();
     Cache::Place places[kLead];
     const auto begin = [&](size_t i) {
-      const Cache::Place place = table.place_padded(text + bounds_[i], bounds_[i + 1] - bounds_[i]);
+      const Cache::Place place =
+          table.place_of(Cache::short_key({text + bounds_[i], bounds_[i + 1] - bounds_[i]}));
       __builtin_prefetch(place.bucket);
       places[i % kLead].key = place.key.in_role(role);
       places[i % kLead].bucket = place.bucket;

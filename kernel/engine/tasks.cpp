@@ -10,6 +10,7 @@ constexpr size_t kWorkPerText = 16;
 
 std::optional<std::pair<size_t, size_t>> Task::part(const Plan& plan, const Cuts* cuts,
                                                     const Source& source) const {
+  if (window == kWhole) return std::pair{size_t{0}, source.size};
   const size_t from = window * kWindow, to = from + kWindow;
   const size_t begin = window == 0 ? 0 : plan.next_cut(cuts, source, from, to, SIZE_MAX);
   if (begin == SIZE_MAX) return std::nullopt;

@@ -16,8 +16,8 @@ struct Task {
   size_t first_text, end_text;
   size_t window = kWhole;
 
-  // A window's part of its text: from its first cut to the first one of any later window. Nothing
-  // if it has no cut, since an earlier window's part then covers it.
+  // The task's part of a text. For a window, from its first cut to the first one of any later
+  // window. Nothing if it has no cut, since an earlier window's part then covers it.
   std::optional<std::pair<size_t, size_t>> part(const Plan& plan, const Cuts* cuts,
                                                 const Source& source) const;
 };

@@ -49,6 +49,7 @@ from tokmill.implementations import (
     SentencePieceUnigramTokenizer,
 )
 from tokmill.tokenizer import Chunk, FlatIds, Tokenizer, load
+from tokmill.training._counts import WordCounts
 
 __version__ = "0.1.0"
 
@@ -86,6 +87,7 @@ __all__ = [
     "Token",
     "Tokenizer",
     "TokenizerError",
+    "WordCounts",
     "__version__",
     "decoders",
     "errors",

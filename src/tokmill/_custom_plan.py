@@ -83,7 +83,10 @@ class CustomPlan:
         self._match_raw = added_token_stages(raw, match_special=match_special)
         self._match_normalized = added_token_stages(normalized, match_special=match_special)
 
-    def _tokens(self, text: str, keep: int, from_end: bool) -> list[tuple[Token, Span, int]]:
+    def words(self, text: str) -> list[str]:
+        return [word for word, _, _ in self._pre_tokenize(text).get_splits() if word]
+
+    def _pre_tokenize(self, text: str) -> PreTokenizedString:
         pretok = PreTokenizedString(text)
         pretok._run(self._match_raw)
         if self._normalizer is not None:
@@ -91,6 +94,10 @@ class CustomPlan:
         pretok._run(self._match_normalized)
         if self._pre_tokenizer is not None:
             self._pre_tokenizer.pre_tokenize(pretok)
+        return pretok
+
+    def _tokens(self, text: str, keep: int, from_end: bool) -> list[tuple[Token, Span, int]]:
+        pretok = self._pre_tokenize(text)
         pretok.tokenize(self._model.tokenize)
         return _kept(list(pretok._aligned_tokens()), keep, from_end)
 

@@ -194,6 +194,19 @@ class Plan:
     def last_cut(self, text: str, start: int = 0) -> int:
         """The last position after `start` that is a cut whatever surrounds `text`, or 0."""
 
+class WordCounter:
+    pruned_words: int
+    pruned_occurrences: int
+    def __init__(self, plan: Plan | None, max_words: int | None) -> None: ...
+    def add_texts(self, texts: Texts, /) -> None: ...
+    def add_words(self, words: Texts, counts: _Bounds, /) -> None: ...
+    def finish(self) -> tuple[NDArray[np.uint8], _Bounds, _Bounds]:
+        """The fields of a WordTable."""
+
+def total_size(texts: Texts, /) -> int:
+    """In bytes of UTF-8 texts, and in characters of the others."""
+
+def find_invalid_utf8(data: bytes, /) -> int | None: ...
 def unpack_ids(packed: bytes) -> list[int]: ...
 def set_threads(count: int) -> None: ...
 def back_end() -> str: ...
@@ -227,3 +240,41 @@ def trim_runs(
     add_prefix_space: bool,
     leads: bool,
 ) -> None: ...
+
+class BpeRules:
+    def __init__(
+        self,
+        vocab_size: int,
+        min_frequency: int,
+        length_limit: int,
+        prefix: str,
+        lengths: list[int],
+        tokens_recur: bool,
+    ) -> None: ...
+
+def survey_characters(
+    text: NDArray[np.uint8], bounds: _Bounds, counts: _Bounds, /
+) -> dict[int, tuple[int, list[int]]]:
+    """Each code point's count, and its first offset (or -1) in each place of a word."""
+
+def learn_bpe_from_text(
+    text: NDArray[np.uint8],
+    bounds: _Bounds,
+    counts: _Bounds,
+    ids_by_place: dict[int, list[int]],
+    tokens: list[str],
+    rules: BpeRules,
+    report: Callable[[int], None],
+    /,
+) -> tuple[list[str], list[tuple[int, int]]]:
+    """The new tokens, and the merges as indices into the given tokens followed by the new."""
+
+def learn_bpe_from_ids(
+    ids: _Ids,
+    bounds: _Bounds,
+    counts: _Bounds,
+    tokens: list[str],
+    rules: BpeRules,
+    report: Callable[[int], None],
+    /,
+) -> tuple[list[str], list[tuple[int, int]]]: ...

@@ -11,6 +11,7 @@ from tokmill._arguments import require_input
 from tokmill._editable import STAGES, Editable
 from tokmill._encoder.batch import encode_items, encode_rows
 from tokmill._encoder.chunking import Chunk, Chunker
+from tokmill._encoder.counting import count_words
 from tokmill._encoder.inputs import as_list, as_source, as_texts, check_iterable, check_text
 from tokmill._encoder.job import Job
 from tokmill._files import StrPath, path_name, write_atomic
@@ -19,12 +20,14 @@ from tokmill._loading import loading
 from tokmill._postprocessing.padding import pad, padded_width
 from tokmill._progress import progress_bar
 from tokmill.encoding import Encoding
-from tokmill.errors import ArgumentTypeError
+from tokmill.errors import ArgumentTypeError, ConfigError
 from tokmill.formats import hub, tokenizer_json
 from tokmill.formats import load as files
 from tokmill.models import Model
 from tokmill.spec import tokenizer as specs
 from tokmill.trainers import Trainer, _trainer_for
+from tokmill.training._batches import batches_of, line_batches
+from tokmill.training._counts import WordCounts
 
 if TYPE_CHECKING:
     import numpy as np
@@ -255,6 +258,14 @@ class Tokenizer(Editable):
             _options.as_size(overlap, "overlap"),
         ).split()
 
+    def count_words(self, texts: Iterable[str], *, max_words: int | None = None) -> WordCounts:
+        """The words that the stages before the model make of `texts`, to train from.
+
+        Past `max_words` distinct ones, the rarest are dropped as the counting goes on.
+        """
+        check_iterable(texts, "texts")
+        return self._count_words(batches_of(texts), max_words)
+
     def post_process(
         self, encoding: Encoding, pair: Encoding | None = None, add_special_tokens: bool = True
     ) -> Encoding:
@@ -281,8 +292,6 @@ class Tokenizer(Editable):
 
     def train(self, files: Iterable[StrPath], trainer: Trainer | None = None) -> None:
         """Learns the model from UTF-8 files, of which each line, with its end, is one text."""
-        from tokmill.training._counts import line_batches
-
         chosen = _trainer_for(self.model._to_spec(), trainer)
         paths = [path_name(path) for path in as_list(files, "files")]
         size = sum(map(os.path.getsize, paths)) if all(map(os.path.isfile, paths)) else None
@@ -297,8 +306,6 @@ class Tokenizer(Editable):
         length: int | None = None,
     ) -> None:
         """Learns the model from texts or lists of texts. `length` only sizes the progress bar."""
-        from tokmill.training._counts import batches_of
-
         chosen = _trainer_for(self.model._to_spec(), trainer)
         total = None if length is None else _options.as_size(length, "length")
         with progress_bar("Counting words", total, show=chosen._shows_bars()) as bar:
@@ -376,6 +383,20 @@ class Tokenizer(Editable):
             padding=self._stored.padding,
             **parts,
         )
+
+    def _count_words(
+        self,
+        batches: Iterable[Texts],
+        max_words: int | None = None,
+        progress: Callable[[int], None] | None = None,
+    ) -> WordCounts:
+        if max_words is not None and _options.as_size(max_words, "max_words", 48) == 0:
+            raise ConfigError("max_words is 0; give at least 1, or None for no cap")
+        engine = self._snapshot().engine
+        return count_words(engine, batches, self._stored.match_special, max_words, progress)
+
+    def _pipeline_digest(self) -> str | None:
+        return self._snapshot().engine.pipeline_digest()
 
     def _own_job(self, add_special_tokens: bool) -> Job:
         # An edit replaces the dict, so a job built from what it changed is dropped with it.

@@ -7,9 +7,13 @@ from collections.abc import Sequence
 from functools import cached_property
 from typing import TYPE_CHECKING, cast
 
+import msgspec
+
+from tokmill import _kernel
 from tokmill._custom_plan import CustomPlan
 from tokmill._encoder.job import Job, Options
 from tokmill._postprocessing.layout import Layout
+from tokmill.compiler.models import compile_model
 from tokmill.compiler.plan import compile_plan
 from tokmill.spec import models as model_specs
 
@@ -55,8 +59,23 @@ class Engine:
 
     def plan(self, match_special: bool) -> Plan:
         if match_special not in self._plans:
-            self._plans[match_special] = self._compile(match_special)
+            plan = self._compile(self._model._to_spec(), self._tables, match_special)
+            self._plans[match_special] = cast("Plan", plan)
         return self._plans[match_special]
+
+    def word_plan(self, match_special: bool) -> Plan | CustomPlan:
+        """A plan without the model, and so without any cut inside a word."""
+        no_model = model_specs.WordLevel({})
+        return self._compile(no_model, compile_model(no_model), match_special)
+
+    def pipeline_digest(self) -> str | None:
+        """Equal for equal normalizers and pre-tokenizers. None if there are custom ones."""
+        from hashlib import sha256
+
+        if self._custom:
+            return None
+        specs = [None if stage is None else stage._to_spec() for stage in self._stages]
+        return sha256(msgspec.json.encode(specs, order="sorted")).hexdigest()
 
     def spell(self, ids: list[int], exceptions: dict[int, str]) -> list[str]:
         """The tokens of `ids`. `exceptions` overrides those at some positions."""
@@ -69,19 +88,20 @@ class Engine:
     def _token_of(self) -> dict[int, str]:
         return self._model._token_of() | {token.id: token.content for token in self._added}
 
-    def _compile(self, match_special: bool) -> Plan:
+    def _compile(
+        self, spec: model_specs.Model, tables: _kernel.Model, match_special: bool
+    ) -> Plan | CustomPlan:
         normalizer, pre_tokenizer = self._stages
         if self._custom:
-            custom = CustomPlan(
+            return CustomPlan(
                 self._added, normalizer, pre_tokenizer, self._model, match_special=match_special
             )
-            return cast("Plan", custom)
         return compile_plan(
             self._added,
             None if normalizer is None else normalizer._to_spec(),
             None if pre_tokenizer is None else pre_tokenizer._to_spec(),
-            self._model._to_spec(),
-            self._tables,
+            spec,
+            tables,
             match_special=match_special,
         )
 

@@ -9,6 +9,8 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
+from tokmill._kernel import Texts
+
 
 class WordTable(NamedTuple):
     """Word i is the UTF-8 in `data[bounds[i]:bounds[i + 1]]`. Words are distinct, not empty, and
@@ -27,6 +29,9 @@ class WordTable(NamedTuple):
             np.cumsum([0, *map(len, encoded)], dtype=np.int64),
             np.array([counts[word] for word in words], np.int64),
         )
+
+    def texts(self) -> Texts:
+        return Texts.from_utf8(self.data, self.bounds[:-1], self.bounds[1:])
 
     def words(self) -> Iterator[str]:
         data = self.data.tobytes()

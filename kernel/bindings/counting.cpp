@@ -1,0 +1,64 @@
+#include <nanobind/stl/optional.h>
+#include <nanobind/stl/shared_ptr.h>
+
+#include "bindings/convert.h"
+#include "bindings/texts.h"
+#include "training/word_counter.h"
+
+namespace tokmill::bindings {
+namespace {
+
+using namespace nb::literals;
+using Counts = nb::ndarray<const int64_t, nb::ndim<1>, nb::c_contig, nb::device::cpu>;
+
+void add_texts(WordCounter& counter, const Texts& texts) {
+  const nb::gil_scoped_release unlocked;
+  counter.add_texts(texts.sources, poll_signals());
+}
+
+void add_words(WordCounter& counter, const Texts& words, const Counts& counts) {
+  require(words.sources.size() == counts.size(), "list of counts");
+  counter.add_words(words.sources, counts.data());
+}
+
+nb::tuple finish(WordCounter& counter) {
+  WordTally::Columns columns;
+  {
+    const nb::gil_scoped_release unlocked;
+    columns = counter.finish();
+  }
+  return nb::make_tuple(to_array<uint8_t>(std::move(columns.text)),
+                        to_array<int64_t>(std::move(columns.bounds)),
+                        to_array<int64_t>(std::move(columns.counts)));
+}
+
+size_t total_size(const Texts& texts) {
+  size_t size = 0;
+  for (const Source& source : texts.sources) size += source.size;
+  return size;
+}
+
+}  // namespace
+
+void bind_counting(nb::module_& module) {
+  nb::class_<WordCounter>(module, "WordCounter")
+      .def(
+          "__init__",
+          [](WordCounter* self, std::shared_ptr<const Plan> plan,
+             std::optional<size_t> most_words) {
+            new (self) WordCounter(std::move(plan), most_words.value_or(SIZE_MAX));
+          },
+          "plan"_a.none(), "max_words"_a.none())
+      .def("add_texts", add_texts)
+      .def("add_words", add_words)
+      .def("finish", finish)
+      .def_ro("pruned_words", &WordCounter::pruned_words)
+      .def_ro("pruned_occurrences", &WordCounter::pruned_occurrences);
+  module.def("total_size", total_size);
+  module.def("find_invalid_utf8", [](const nb::bytes& data) -> std::optional<size_t> {
+    const size_t at = utf8::find_invalid(to_view(data));
+    return at == std::string_view::npos ? std::nullopt : std::optional(at);
+  });
+}
+
+}  // namespace tokmill::bindings

@@ -1,0 +1,38 @@
+// Counts a corpus's words through the fast path: threads count pieces, and the stages run on a
+// piece only when it leaves a thread's table.
+#pragma once
+
+#include <mutex>
+
+#include "base/thread_pool.h"
+#include "engine/plan.h"
+#include "training/word_tally.h"
+
+namespace tokmill {
+
+class WordCounter {
+ public:
+  // Past `most_words` distinct ones, the rarest are dropped at the end of a batch.
+  WordCounter(std::shared_ptr<const Plan> plan, size_t most_words);
+  ~WordCounter();
+
+  void add_texts(std::span<const Source> texts, const Poll& poll);
+  void add_words(std::span<const Source> words, const int64_t* counts);
+  WordTally::Columns finish();
+
+  uint64_t pruned_words = 0, pruned_occurrences = 0;
+
+ private:
+  class PieceCounter;
+
+  void drain();
+  void prune(size_t keep);
+
+  std::shared_ptr<const Plan> plan_;
+  size_t most_words_;
+  std::vector<std::unique_ptr<PieceCounter>> threads_;
+  std::mutex mutex_;
+  WordTally tally_;
+};
+
+}  // namespace tokmill
