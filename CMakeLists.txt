@@ -64,6 +64,12 @@ nanobind_add_module(_kernel NB_STATIC NOMINSIZE NB_SUPPRESS_WARNINGS ${keep_symb
   kernel/bindings/rows.cpp
   kernel/decode.cpp
   kernel/rows.cpp
+  kernel/training/unigram_lattice.cpp
+  kernel/training/unigram_seeds.cpp
+  kernel/bindings/unigram_training.cpp
+  kernel/records/json_lines.cpp
+  kernel/records/plain_text.cpp
+  kernel/bindings/records.cpp
   kernel/training/bpe_learner.cpp
   kernel/training/bpe_words.cpp
   kernel/bindings/bpe_training.cpp

@@ -19,6 +19,8 @@ void bind_plan(nb::module_& module);
 void bind_counting(nb::module_& module);
 void bind_decoding(nb::module_& module);
 void bind_rows(nb::module_& module);
+void bind_unigram_training(nb::module_& module);
+void bind_records(nb::module_& module);
 void bind_bpe_training(nb::module_& module);
 
 }  // namespace tokmill::bindings

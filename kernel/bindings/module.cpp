@@ -37,6 +37,8 @@ NB_MODULE(_kernel, module) {
   bind_counting(module);
   bind_decoding(module);
   bind_rows(module);
+  bind_unigram_training(module);
+  bind_records(module);
   bind_bpe_training(module);
 }
 

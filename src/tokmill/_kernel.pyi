@@ -278,3 +278,30 @@ def learn_bpe_from_ids(
     report: Callable[[int], None],
     /,
 ) -> tuple[list[str], list[tuple[int, int]]]: ...
+
+# A buffer, the starts and ends of the documents in it, the bad records, and how many bytes and
+# line feeds of the data were used. A bad record is its start, end and fault in the data, and a
+# reason that is empty if it only lacks the field.
+_Scanned = tuple[Any, _Bounds, _Bounds, list[tuple[int, int, int, str]], int, int]
+
+def split_text(data: bytes, separator: bytes, tidy: bool, is_last: bool, /) -> _Scanned: ...
+def scan_json_lines(data: bytes, field: bytes, is_last: bool, /) -> _Scanned: ...
+
+class UnigramLattice:
+    """The candidate pieces of Unigram training. Each array has one entry a piece."""
+
+    @staticmethod
+    def seed(
+        data: NDArray[np.uint8],
+        bounds: _Bounds,
+        counts: _Bounds,
+        max_length: int,
+        reserved: Sequence[str],
+        /,
+    ) -> tuple[UnigramLattice, NDArray[np.float64]]:
+        """Also gives how often each piece occurs. A reserved text counts as occurring once."""
+    def expected_counts(self, probabilities: NDArray[np.float64], /) -> NDArray[np.float64]: ...
+    def split_scores(self, scores: NDArray[np.float64], /) -> NDArray[np.float64]: ...
+    def keep(self, kept: NDArray[np.bool_], /) -> None: ...
+    def lengths(self) -> NDArray[np.uint32]: ...
+    def texts(self) -> list[str]: ...
