@@ -80,14 +80,28 @@ def _is_arrow(value: object) -> bool:
     return pyarrow is not None and isinstance(value, pyarrow.Array | pyarrow.ChunkedArray)
 
 
-def _arrow_texts(array: Any, name: str) -> Texts:
+def holds_strings(arrow_type: Any) -> bool:
+    import pyarrow as pa
+
+    kind = arrow_type.value_type if pa.types.is_dictionary(arrow_type) else arrow_type
+    return str(kind) in ("string", "large_string", "string_view")
+
+
+def arrow_buffers(array: Any) -> tuple[Any, Any, Any]:
+    """The bytes, starts and ends of a large_string array, in place."""
     import numpy as np
+
+    _, offsets, data = array.buffers()
+    bounds = np.frombuffer(offsets, np.int64, len(array) + 1, 8 * array.offset)
+    return b"" if data is None else data, bounds[:-1], bounds[1:]
+
+
+def _arrow_texts(array: Any, name: str) -> Texts:
     import pyarrow as pa
 
     if len(array) == 0:
         return Texts([])
-    kind = array.type.value_type if pa.types.is_dictionary(array.type) else array.type
-    if str(kind) not in ("string", "large_string", "string_view"):
+    if not holds_strings(array.type):
         raise ArgumentTypeError(f"{name} must be an Arrow array of strings, not of {array.type}")
     array = array.cast(pa.large_string())
     if isinstance(array, pa.ChunkedArray):
@@ -95,6 +109,4 @@ def _arrow_texts(array: Any, name: str) -> Texts:
     if array.null_count:
         index = array.is_null().index(True).as_py()
         raise ArgumentTypeError(f"{name}[{index}] is null; drop nulls or use fill_null('')")
-    _, offsets, data = array.buffers()
-    bounds = np.frombuffer(offsets, np.int64, len(array) + 1, 8 * array.offset)
-    return Texts.from_utf8(b"" if data is None else data, bounds[:-1], bounds[1:])
+    return Texts.from_utf8(*arrow_buffers(array))

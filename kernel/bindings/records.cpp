@@ -1,0 +1,45 @@
+#include "bindings/convert.h"
+#include "records/json_lines.h"
+#include "records/plain_text.h"
+
+namespace tokmill::bindings {
+namespace {
+
+nb::tuple to_tuple(nb::handle text, records::Found&& found) {
+  nb::list bad;
+  for (const auto& [start, end, fault, reason] : found.bad) {
+    bad.append(nb::make_tuple(start, end, fault, reason ? reason : ""));
+  }
+  return nb::make_tuple(text, to_array<int64_t>(std::move(found.starts)),
+                        to_array<int64_t>(std::move(found.ends)), bad, found.used, found.lines);
+}
+
+nb::tuple split_text(const nb::bytes& data, const nb::bytes& separator, bool tidy, bool is_last) {
+  const std::string_view stretch = to_view(data), cut = to_view(separator);
+  records::Found found;
+  {
+    const nb::gil_scoped_release unlocked;
+    found = records::split_text(stretch, cut, tidy, is_last);
+  }
+  return to_tuple(data, std::move(found));
+}
+
+nb::tuple scan_json_lines(const nb::bytes& data, const nb::bytes& field, bool is_last) {
+  const std::string_view stretch = to_view(data), name = to_view(field);
+  records::Found found;
+  Buffer<char> text;
+  {
+    const nb::gil_scoped_release unlocked;
+    found = records::scan_json_lines(stretch, name, is_last, text);
+  }
+  return to_tuple(to_array<uint8_t>(std::move(text)), std::move(found));
+}
+
+}  // namespace
+
+void bind_records(nb::module_& module) {
+  module.def("split_text", split_text);
+  module.def("scan_json_lines", scan_json_lines);
+}
+
+}  // namespace tokmill::bindings

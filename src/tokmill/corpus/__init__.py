@@ -1,0 +1,3 @@
+"""Reading corpora."""
+
+__all__: list[str] = []

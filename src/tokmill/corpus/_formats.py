@@ -1,0 +1,67 @@
+"""Tells which format a file is in."""
+
+from __future__ import annotations
+
+import os
+import re
+
+from tokmill.corpus._records import Format, ReadOptions
+from tokmill.corpus._sources import Source
+from tokmill.errors import InputError
+
+_COMPRESSED = (".gz", ".gzip", ".zst", ".zstd")
+_JSON = (".jsonl", ".ndjson", ".jsonlines", ".json")
+# A first line that is an object, or starts as one and is longer than what can be seen.
+_OBJECT_LINE = re.compile(rb'\s*\{ *"[^"\n]*" *:(.*\}[ \t\r]*\n|.*\Z)')
+_ARRAY_OF_OBJECTS = re.compile(rb'\s*\[\s*\{\s*"')
+_AS_TEXT = "or set the format to text to read it as it is"
+
+
+def is_parquet(source: Source, head: bytes, options: ReadOptions) -> bool:
+    """`head` is the start of the file as it is stored."""
+    if source.size is None:
+        return False
+    return options.format == "parquet" or (not options.format and head.startswith(b"PAR1\x15"))
+
+
+def tell_format(source: Source, head: bytes, options: ReadOptions) -> Format:
+    """Text or JSON Lines. `head` is the start of the content."""
+    stem, suffix = os.path.splitext(source.path.lower())
+    if suffix in _COMPRESSED:
+        suffix = os.path.splitext(stem)[1]
+    if options.format == "text":
+        return "text"
+    if options.format == "jsonl" or (not options.format and suffix in _JSON):
+        _check_json_lines(source.name, head)
+        return "jsonl"
+    if options.format == "parquet" or suffix == ".parquet":
+        _refuse_web_page(source.name, head)
+        raise InputError(f"{source.name}: this is not a Parquet file, or it comes from a pipe")
+    if suffix == ".txt" or options.documents or options.separator:
+        return "text"
+    if suffix in (".csv", ".tsv"):
+        raise InputError(f"{source.name}: convert this table to JSON Lines or Parquet, {_AS_TEXT}")
+    if _OBJECT_LINE.match(head) or _ARRAY_OF_OBJECTS.match(head):
+        _check_json_lines(source.name, head)
+        return "jsonl"
+    return "text"
+
+
+def _check_json_lines(name: str, head: bytes) -> None:
+    """Refuses files in which every line would be a bad record."""
+    _refuse_web_page(name, head)
+    if re.match(rb"\s*\[", head):
+        raise InputError(
+            f"{name}: line 1 starts a JSON array, but JSON Lines has one object on each line; "
+            f"convert the file with `jq -c '.[]'`, {_AS_TEXT}"
+        )
+    if re.match(rb'\s*\{[ \t\r]*\n\s*"', head):
+        raise InputError(
+            f"{name}: line 1 starts indented JSON, but JSON Lines has one object on each line; "
+            f"convert the file with `jq -c .`, {_AS_TEXT}"
+        )
+
+
+def _refuse_web_page(name: str, head: bytes) -> None:
+    if re.match(rb"\s*<(!doctype html|html)", head, re.IGNORECASE):
+        raise InputError(f"{name}: the file is a web page, not the data; download the raw file")

@@ -1,0 +1,88 @@
+"""One column of a Parquet file, straight from Arrow's buffers."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+from contextlib import contextmanager
+from typing import Any, BinaryIO
+
+from tokmill._encoder.inputs import arrow_buffers, holds_strings
+from tokmill._extras import import_extra
+from tokmill.corpus import _streams
+from tokmill.corpus._records import BadRecord, Batch, OnBad, missing_field
+from tokmill.errors import InputError
+
+# Repeated values take almost no room in a file, so its sizes alone cannot bound a batch.
+_MAX_BATCH_ROWS = 2048
+
+
+class Column:
+    def __init__(self, file: BinaryIO, name: str, field: str) -> None:
+        parquet = import_extra("pyarrow.parquet", f"{name}: reading Parquet")
+        self._name, self._field = name, field
+        with self._naming_damage():
+            self._file = parquet.ParquetFile(file, buffer_size=1 << 20, pre_buffer=False)
+            schema, metadata = self._file.schema_arrow, self._file.metadata
+        if field not in schema.names:
+            raise InputError(f"{name}: the file {missing_field(field, schema.names)}")
+        if schema.names.count(field) > 1:
+            raise InputError(f"{name}: several columns are named {field!r}; rename all but one")
+        if not holds_strings(kind := schema.field(field).type):
+            raise InputError(
+                f"{name}: the column {field!r} holds {kind}, not strings; "
+                "set the field option to another"
+            )
+        self.groups = [metadata.row_group(index) for index in range(metadata.num_row_groups)]
+
+    def read(self, start: int, end: int, on_bad: OnBad) -> Iterator[tuple[Batch, float]]:
+        """The batches of these row groups, each with the share of their rows that is done."""
+        row = first_row = sum(group.num_rows for group in self.groups[:start])
+        row_count = sum(group.num_rows for group in self.groups[start:end])
+        for index in range(start, end):
+            for array in self._arrays(index):
+                batch = self._batch(array, row, on_bad)
+                row += len(array)
+                if len(batch.starts):
+                    yield batch, (row - first_row) / row_count
+
+    def _arrays(self, index: int) -> Iterator[Any]:
+        group = self.groups[index]
+        rows = _streams.CHUNK_BYTES * group.num_rows // max(group.total_byte_size, 1)
+        with self._naming_damage():
+            for table in self._file.iter_batches(
+                min(max(rows, 1), _MAX_BATCH_ROWS), [index], [self._field], use_threads=False
+            ):
+                yield table.column(self._field).cast("large_string")
+
+    def _batch(self, array: Any, earlier_rows: int, on_bad: OnBad) -> Batch:
+        import numpy as np
+
+        data, starts, ends = arrow_buffers(array)
+        nulls = np.flatnonzero(array.is_null()).tolist() if array.null_count else []
+        bad = dict.fromkeys(nulls, f"has null in the column {self._field!r}")
+        try:
+            array.validate(full=True)
+        except ValueError:
+            for index in range(len(array)):
+                try:
+                    array[index].as_py()
+                except UnicodeDecodeError:
+                    bad[index] = "is not valid UTF-8"
+        for index, reason in sorted(bad.items()):
+            raw = bytes(data[starts[index] : ends[index]])
+            on_bad(BadRecord(self._name, earlier_rows + index + 1, reason, raw, "row"))
+        return Batch(data, np.delete(starts, list(bad)), np.delete(ends, list(bad)))
+
+    @contextmanager
+    def _naming_damage(self) -> Iterator[None]:
+        import pyarrow
+
+        try:
+            yield
+        except (pyarrow.ArrowException, OSError, UnicodeDecodeError) as error:
+            if isinstance(error, MemoryError) or getattr(error, "errno", None):
+                raise
+            raise InputError(
+                f"{self._name}: the Parquet file is truncated or damaged "
+                f"({' '.join(str(error).split())}); fetch it again"
+            ) from None

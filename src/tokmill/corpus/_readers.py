@@ -1,0 +1,81 @@
+"""The documents of a corpus, in batches for the kernel."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Iterator
+
+from tokmill._kernel import Texts
+from tokmill.corpus import _streams
+from tokmill.corpus._records import Batch, Documents, Format, OnBad, ReadOptions, refuse
+from tokmill.corpus._sources import Inputs, Source, find_sources
+from tokmill.corpus._units import Unit, read_unit
+from tokmill.errors import InputError
+
+Progress = Callable[[int, int], None]
+
+
+def read_texts(
+    inputs: Inputs,
+    *,
+    field: str = "text",
+    documents: Documents | None = None,
+    separator: str | None = None,
+    format: Format | None = None,
+    on_bad: OnBad = refuse,
+    progress: Progress | None = None,
+) -> Iterator[Texts]:
+    """Batches of a few MB in the order of the inputs, with bounds that depend on nothing else.
+
+    A text file is one document unless `documents` or `separator` says otherwise.
+    `progress(done, total)` counts stored bytes, and leaves out those of pipes.
+    """
+    options = ReadOptions(field, documents, separator, format)
+    batches = _read_all(find_sources(inputs), options, on_bad, progress or (lambda *_: None))
+    return map(Batch.texts, _join_small(batches))
+
+
+def _read_all(
+    sources: list[Source], options: ReadOptions, on_bad: OnBad, progress: Progress
+) -> Iterator[Batch]:
+    total = sum(source.size or 0 for source in sources)
+    done = size = 0
+    has_text = False
+
+    def advance(source_bytes: int) -> None:
+        progress(done + min(source_bytes, size), total)
+
+    for source in sources:
+        size = source.size or 0
+        for batch in read_unit(Unit(source), options, on_bad, advance):
+            has_text = has_text or bool((batch.ends > batch.starts).any())
+            yield batch
+        advance(size)
+        done += size
+    if not has_text:
+        others = f" and {len(sources) - 1} more" if sources[1:] else ""
+        raise InputError(f"{sources[0].name}{others}: the corpus is empty; give inputs with text")
+
+
+def _join_small(batches: Iterator[Batch]) -> Iterator[Batch]:
+    """Many small files make one batch, so that all threads have work."""
+    held: list[Batch] = []
+    held_bytes = 0
+    for batch in batches:
+        held.append(batch)
+        held_bytes += len(batch.data) + batch.starts.nbytes
+        if held_bytes >= _streams.CHUNK_BYTES // 2:
+            yield _join(held)
+            held, held_bytes = [], 0
+    if held:
+        yield _join(held)
+
+
+def _join(batches: list[Batch]) -> Batch:
+    import numpy as np
+
+    if len(batches) == 1:
+        return batches[0]
+    sizes = np.array([len(batch.data) for batch in batches], np.int64)
+    shifts = np.repeat(sizes.cumsum() - sizes, [len(batch.starts) for batch in batches])
+    data, starts, ends = zip(*batches, strict=True)
+    return Batch(b"".join(data), np.concatenate(starts) + shifts, np.concatenate(ends) + shifts)

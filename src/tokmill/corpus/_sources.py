@@ -1,0 +1,129 @@
+"""Turns paths, folders, globs and URLs into a list of files."""
+
+from __future__ import annotations
+
+import glob
+import os
+import re
+import stat
+import sys
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager, nullcontext
+from dataclasses import dataclass
+from typing import Any, BinaryIO
+
+from tokmill._extras import import_extra
+from tokmill._files import StrPath, naming_errors, path_name
+from tokmill.errors import ConfigError, MissingExtraError, MissingFileError
+
+STANDARD_INPUT = "-"
+Inputs = StrPath | Iterable[StrPath]
+
+_URL = re.compile(r"([a-z][\w+.-]*::)*[a-z][\w+.-]+://", re.IGNORECASE)
+_WILDCARD = re.compile(r"[*?\[]")
+
+
+@dataclass(frozen=True)
+class Source:
+    """A file. A pipe has no size, and some file systems keep no times."""
+
+    path: str
+    size: int | None = None
+    modified_ns: int | None = None
+
+    @property
+    def name(self) -> str:
+        return "standard input" if self.path == STANDARD_INPUT else path_name(self.path)
+
+    @contextmanager
+    def open(self) -> Iterator[BinaryIO]:
+        with naming_errors(self.name, "read"), self._open() as file:
+            yield file
+
+    def _open(self) -> Any:
+        if self.path == STANDARD_INPUT:
+            return nullcontext(sys.stdin.buffer)
+        if _URL.match(self.path):
+            file_system, path = _file_system(self.path)
+            return file_system.open(path, "rb")
+        return open(self.path, "rb")
+
+
+def find_sources(inputs: Inputs) -> list[Source]:
+    """The files in the order of the inputs, and in sorted order within a folder or glob."""
+    is_single = isinstance(inputs, str | bytes | os.PathLike) or not isinstance(inputs, Iterable)
+    items: Any = [inputs] if is_single else inputs
+    sources: list[Source] = []
+    for name in map(path_name, items):
+        with naming_errors(name, "read"):
+            found = list(_expand_url(name) if _URL.match(name) else _expand_path(name))
+        if not found:
+            raise MissingFileError(f"{name}: no files found; hidden ones are left out")
+        sources += found
+    if not sources:
+        raise ConfigError("no inputs were given; name a file, a folder or a glob")
+    return sources
+
+
+def _expand_path(name: str) -> Iterator[Source]:
+    if name == STANDARD_INPUT:
+        yield Source(name)
+    elif os.path.lexists(name) or not _WILDCARD.search(name):
+        yield from _walk(name, ())
+    else:
+        # `folder/**` matches both folders and the files in them.
+        paths = sorted(glob.glob(name, recursive=True), key=lambda path: path.split(os.sep))
+        yield from dict.fromkeys(source for path in paths for source in _walk(path, ()))
+
+
+def _walk(path: str, parents: tuple[os.stat_result, ...]) -> Iterator[Source]:
+    with naming_errors(path, "read"):
+        status = os.stat(path)
+        if stat.S_ISREG(status.st_mode):
+            yield Source(path, status.st_size, status.st_mtime_ns)
+        elif not stat.S_ISDIR(status.st_mode):
+            if not parents:  # A pipe counts only when it is asked for by name.
+                yield Source(path)
+        elif not any(os.path.samestat(status, parent) for parent in parents):
+            for name in sorted(os.listdir(path)):
+                if not name.startswith("."):
+                    yield from _walk(os.path.join(path, name), (*parents, status))
+
+
+def _file_system(url: str) -> tuple[Any, str]:
+    fsspec = import_extra("fsspec", f"{url}: reading a URL")
+    try:
+        file_system, path = fsspec.core.url_to_fs(url)
+    except ImportError as error:
+        raise MissingExtraError(f"{url}: {error}") from error
+    except ValueError as error:
+        raise ConfigError(f"{url}: {error}") from None
+    return file_system, path
+
+
+def _expand_url(url: str) -> Iterator[Source]:
+    file_system, root = _file_system(url)
+    if file_system.isfile(root):
+        yield _remote_source(url, file_system, root, file_system.info(root))
+        return
+    fixed, *wild = _WILDCARD.split(root, maxsplit=1)
+    files: dict[str, Any] = {}
+    matches = file_system.glob(root, detail=True) if wild else {root: {"type": "directory"}}
+    for path, details in matches.items():
+        is_folder = details["type"] == "directory"
+        files |= file_system.find(path, detail=True) if is_folder else {path: details}
+    visible_from = max(fixed.rfind("/"), 0) if wild else len(root.rstrip("/"))
+    # In `zip://*.txt::s3://bucket/a.zip`, the files keep the links after the first.
+    chain = "".join(url[url.index("://") :].partition("::")[1:])
+    for path in sorted(files, key=lambda path: path.split("/")):
+        if "/." not in path[visible_from:]:
+            address = file_system.unstrip_protocol(path) + chain
+            yield _remote_source(address, file_system, path, files[path])
+
+
+def _remote_source(url: str, file_system: Any, path: str, details: dict[str, Any]) -> Source:
+    try:
+        modified_ns = round(file_system.modified(path).timestamp() * 1e6) * 1000
+    except NotImplementedError:
+        modified_ns = None
+    return Source(url, details.get("size"), modified_ns)
