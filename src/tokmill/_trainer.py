@@ -105,7 +105,7 @@ class Trainer:
             raise ArgumentTypeError(
                 f"trainer must come from tokmill.trainers, not be a {type(value).__name__}"
             )
-        state = value.__getstate__()  # type: ignore[attr-defined,unused-ignore]
+        state: Any = value.__getstate__()  # type: ignore[attr-defined,unused-ignore]
         (fields,) = msgspec.json.decode(state).values()
         fields = fields.get("bpe_trainer", fields)
         trainer = ours()

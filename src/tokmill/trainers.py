@@ -41,7 +41,7 @@ class _MergeTrainer(Trainer):
         from tokmill.training._bpe import learn_bpe
 
         with self._reporting("Learning merges") as report:
-            return learn_bpe(
+            vocab, merges = learn_bpe(
                 table,
                 vocab_size=self.vocab_size,
                 min_frequency=self.min_frequency,
@@ -53,6 +53,8 @@ class _MergeTrainer(Trainer):
                 max_token_length=max_token_length,
                 progress=report,
             )
+            report(len(merges), len(merges))
+        return vocab, merges
 
 
 class BpeTrainer(_MergeTrainer):
