@@ -5,6 +5,7 @@
 #include <charconv>
 
 #include "base/utf8.h"
+#include "records/validity.h"
 
 namespace tokmill::records {
 namespace {
@@ -17,16 +18,17 @@ constexpr std::string_view kByteOrderMark = "\xEF\xBB\xBF";
 
 static_assert(std::endian::native == std::endian::little);
 
-// How many of eight bytes come before the first quote, backslash, control or non-ASCII byte.
+// How many of eight bytes come before the first quote, backslash or control character.
 size_t count_plain(uint64_t word) {
   constexpr uint64_t kOnes = 0x0101010101010101;
   // A borrow can only mark bytes after one that is rightly marked.
-  const uint64_t marks = word | (word - kOnes * ' ') | ((word ^ kOnes * '"') - kOnes) |
-                         ((word ^ kOnes * '\\') - kOnes);
-  return std::countr_zero(marks & kOnes * 0x80) / 8;
+  const uint64_t marks =
+      (word - kOnes * ' ') | ((word ^ kOnes * '"') - kOnes) | ((word ^ kOnes * '\\') - kOnes);
+  return std::countr_zero(marks & ~word & kOnes * 0x80) / 8;
 }
 
-// Parses one line. A method that returns false has set `reason`, and left `at` at the fault.
+// Parses one line of valid UTF-8. A method that returns false has set `reason`, and left `at` at
+// the fault.
 class Parser {
  public:
   const char* at;
@@ -150,15 +152,15 @@ class Parser {
         if (!escape(out)) return false;
       } else if (static_cast<uint8_t>(*at) < ' ') {
         return fail("is not valid JSON: a string holds a raw control character");
-      } else if (!copy_characters(out)) {
-        return fail(kInvalidUtf8);
+      } else {
+        *out++ = *at++;
       }
     }
     last_string_ = {text_end, out};
     return true;
   }
 
-  // These two work on copies, because a store through char* could alias any member.
+  // Works on copies, because a store through char* could alias any member.
   void copy_plain(char*& out) {
     const char *from = at, *const end = end_;
     char* to = out;
@@ -173,19 +175,6 @@ class Parser {
     }
     at = from;
     out = to;
-  }
-
-  // One character, and the non-ASCII ones that follow it.
-  bool copy_characters(char*& out) {
-    const char *from = at, *const end = end_;
-    size_t width;
-    do {
-      width = utf8::valid_width({from, end});
-      from += width;
-    } while (width != 0 && from != end && !utf8::is_ascii(*from));
-    out = std::copy(at, from, out);
-    at = from;
-    return width != 0;
   }
 
   bool escape(char*& out) {
@@ -233,6 +222,7 @@ class Parser {
 Found scan_json_lines(std::string_view data, std::string_view field, bool is_last,
                       Buffer<char>& text) {
   Found found;
+  const Validity validity(data, is_last);
   text.room(data.size());
   while (found.used < data.size()) {
     const size_t start = found.used, end = std::min(data.find('\n', start), data.size());
@@ -246,7 +236,9 @@ Found scan_json_lines(std::string_view data, std::string_view field, bool is_las
     // Files that were joined with `cat` keep their marks.
     if (line.starts_with(kByteOrderMark)) line.remove_prefix(kByteOrderMark.size());
     if (is_blank(line)) continue;
-    if (Parser parser(line, field, text.end()); parser.record()) {
+    if (const size_t fault = validity.find_invalid(line); fault != std::string_view::npos) {
+      found.bad.push_back({start, end, line.data() - data.data() + fault, kInvalidUtf8});
+    } else if (Parser parser(line, field, text.end()); parser.record()) {
       found.add(text.size(), parser.text_end - text.data());
       text.end_at(parser.text_end);
     } else {

@@ -2,7 +2,7 @@
 
 #include <algorithm>
 
-#include "base/utf8.h"
+#include "records/validity.h"
 
 namespace tokmill::records {
 namespace {
@@ -32,6 +32,7 @@ bool is_line_end(char byte) { return byte == '\n' || byte == '\r'; }
 
 Found split_text(std::string_view data, std::string_view separator, bool tidy, bool is_last) {
   Found found;
+  const Validity validity(data, is_last);
   while (found.used < data.size()) {
     const auto [cut, next] = find_separator(data, found.used, separator);
     if (cut == kNone && !is_last) break;
@@ -39,7 +40,7 @@ Found split_text(std::string_view data, std::string_view separator, bool tidy, b
     while (tidy && start < end && is_line_end(data[start])) ++start;
     while (tidy && start < end && is_line_end(data[end - 1])) --end;
     const std::string_view text = data.substr(start, end - start);
-    if (const size_t fault = utf8::find_invalid(text); fault != kNone) {
+    if (const size_t fault = validity.find_invalid(text); fault != kNone) {
       found.bad.push_back({start, end, start + fault, kInvalidUtf8});
     } else if (!tidy || !is_blank(text)) {
       found.add(start, end);

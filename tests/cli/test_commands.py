@@ -1,3 +1,4 @@
+import gzip
 import io
 import json
 import signal
@@ -7,10 +8,11 @@ import sys
 import pytest
 import tokenizers
 
-from tokmill.cli import _input, _output, main
+from tokmill.cli import _output, main
+from tokmill.corpus import _streams
 
 COMMAND = [sys.executable, "-m", "tokmill"]
-AWKWARD = "\ufeffseñor\r\nthe 中文\rend\n"
+AWKWARD = "señor\ufeff\r\nthe 中文\rend\n"
 
 
 @pytest.fixture(scope="module")
@@ -117,9 +119,16 @@ def test_count_reads_like_wc(run, tmp_path):
     assert err.startswith("tokmill: missing: cannot read")
 
 
+@pytest.mark.parametrize("encoding", ["utf-8", "utf-8-sig", "utf-16", "utf-32"])
+@pytest.mark.parametrize("pack", [bytes, gzip.compress])
+def test_text_is_read_however_it_was_saved(run, reference, encoding, pack):
+    ids = " ".join(map(str, reference.encode(AWKWARD).ids))
+    assert run("encode", stdin=pack(AWKWARD.encode(encoding))) == (0, ids + "\n", "")
+
+
 @pytest.mark.parametrize("chunk_bytes", [1, 2, 5, 1000])
 def test_chunks_may_break_anywhere(run, reference, monkeypatch, chunk_bytes):
-    monkeypatch.setattr(_input, "CHUNK_BYTES", chunk_bytes)
+    monkeypatch.setattr(_streams, "CHUNK_BYTES", chunk_bytes)
     assert run("count", stdin=AWKWARD.encode())[1] == f"{len(reference.encode(AWKWARD).ids)}\n"
     for bad in (b"\xff.", b"\xe4\xb8"):
         status, out, err = run("count", stdin="é\n中\n".encode() + bad)
@@ -133,7 +142,7 @@ def test_chunks_may_break_anywhere(run, reference, monkeypatch, chunk_bytes):
         (["encode", "-t", "./missing.json", "x"], b"", 1, "missing.json"),
         (["encode", "-f", "."], b"", 1, "cannot read"),
         (["encode", "a\udcff"], b"", 1, "surrogate"),
-        (["encode"], "text".encode("utf-16"), 1, "not valid UTF-8 (byte 0)"),
+        (["encode"], "text".encode("utf-16-le"), 1, "UTF-16 without a byte order mark"),
         (["encode", "x", "-f", "a"], b"", 2, "not both"),
         (["encode", "--format", "xml"], b"", 2, "xml"),
         (["decode"], b"1\n-2", 1, "line 2 has '-2'"),

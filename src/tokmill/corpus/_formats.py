@@ -29,6 +29,8 @@ def tell_format(source: Source, head: bytes, options: ReadOptions) -> Format:
     stem, suffix = os.path.splitext(source.path.lower())
     if suffix in _COMPRESSED:
         suffix = os.path.splitext(stem)[1]
+    if options.documents == "line":
+        _refuse_carriage_returns(source.name, head)
     if options.format == "text":
         return "text"
     if options.format == "jsonl" or (not options.format and suffix in _JSON):
@@ -50,6 +52,7 @@ def tell_format(source: Source, head: bytes, options: ReadOptions) -> Format:
 def _check_json_lines(name: str, head: bytes) -> None:
     """Refuses files in which every line would be a bad record."""
     _refuse_web_page(name, head)
+    _refuse_carriage_returns(name, head)
     if re.match(rb"\s*\[", head):
         raise InputError(
             f"{name}: line 1 starts a JSON array, but JSON Lines has one object on each line; "
@@ -65,3 +68,8 @@ def _check_json_lines(name: str, head: bytes) -> None:
 def _refuse_web_page(name: str, head: bytes) -> None:
     if re.match(rb"\s*<(!doctype html|html)", head, re.IGNORECASE):
         raise InputError(f"{name}: the file is a web page, not the data; download the raw file")
+
+
+def _refuse_carriage_returns(name: str, head: bytes) -> None:
+    if b"\n" not in head and b"\r" in head[:-1]:
+        raise InputError(f"{name}: line 1 ends with CR alone; save the file with LF or CRLF")

@@ -1,0 +1,52 @@
+// Checks the UTF-8 of a whole stretch at once, so that its records need no check of their own.
+#pragma once
+
+#include <algorithm>
+#include <cstdint>
+#include <string_view>
+
+#include "base/utf8.h"
+
+namespace tokmill::records {
+
+class Validity {
+ public:
+  // Unless the stretch is the last, it may end inside a character.
+  Validity(std::string_view data, bool is_last) {
+    const size_t edge = std::min(data.size(), kLookBack);
+    char head[2 * kLookBack] = {}, tail[kLookBack + 1] = {};
+    data.copy(head + kLookBack, edge);
+    data.copy(tail + kLookBack - edge, edge, data.size() - edge);
+    has_fault_ = has_fault({head, kLookBack + edge}) || has_fault(data) ||
+                 (is_last && has_fault({tail, sizeof tail}));
+  }
+
+  // As utf8::find_invalid(), for a part of the stretch that lies between whole characters.
+  size_t find_invalid(std::string_view record) const {
+    return has_fault_ ? utf8::find_invalid(record) : std::string_view::npos;
+  }
+
+ private:
+  static constexpr size_t kLookBack = 3;
+
+  // Judges each byte by the three before it. Without branches, the loop compiles to vector code.
+  static bool has_fault(std::string_view text) {
+    const auto* bytes = reinterpret_cast<const uint8_t*>(text.data());
+    uint8_t fault = 0;
+    for (size_t i = kLookBack; i < text.size(); ++i) {
+      const uint8_t byte = bytes[i], lead = bytes[i - 1];
+      const bool must_continue = (lead >= 0xC0) | (bytes[i - 2] >= 0xE0) | (bytes[i - 3] >= 0xF0);
+      const bool is_overlong = ((byte & 0xFE) == 0xC0) | ((lead == 0xE0) & (byte < 0xA0)) |
+                               ((lead == 0xF0) & (byte < 0x90));
+      const bool is_surrogate = (lead == 0xED) & (byte >= 0xA0);
+      const bool is_too_large = (byte > 0xF4) | ((lead == 0xF4) & (byte >= 0x90));
+      const bool continues = (byte & 0xC0) == 0x80;
+      fault |= (must_continue ^ continues) | is_overlong | is_surrogate | is_too_large;
+    }
+    return fault;
+  }
+
+  bool has_fault_;
+};
+
+}  // namespace tokmill::records
