@@ -237,3 +237,8 @@ def test_memory_does_not_follow_the_size(save, monkeypatch, pack):
         assert tracemalloc.get_traced_memory()[1] < len(data) / 4
     finally:
         tracemalloc.stop()
+
+
+def test_asking_for_raw_lines_does_not_make_json_lines_text(save):
+    assert read(save("part-0", CLEAN), documents="raw-line") == DOCUMENTS
+    assert read("part-0", documents="raw-line", format="text") == LINES.splitlines(keepends=True)

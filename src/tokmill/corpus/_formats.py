@@ -39,7 +39,8 @@ def tell_format(source: Source, head: bytes, options: ReadOptions) -> Format:
     if options.format == "parquet" or suffix == ".parquet":
         _refuse_web_page(source.name, head)
         raise InputError(f"{source.name}: this is not a Parquet file, or it comes from a pipe")
-    if suffix == ".txt" or options.documents or options.separator:
+    # Raw lines are the default of training, so they say nothing about the file.
+    if suffix == ".txt" or options.documents in ("file", "line") or options.separator:
         return "text"
     if suffix in (".csv", ".tsv"):
         raise InputError(f"{source.name}: convert this table to JSON Lines or Parquet, {_AS_TEXT}")
