@@ -53,10 +53,10 @@ class Learner {
       // Unsigned, as in the reference: a count that the length limit drove below zero wins.
       if (const uint64_t count = pair.count; count != best.count) {
         best.count = count;
-        if (count >= static_cast<uint64_t>(floor_)) queue_.push(std::move(best));
+        if (rules_.tokens_recur || pair.count >= floor_) queue_.push(std::move(best));
         continue;
       }
-      if (best.count < static_cast<uint64_t>(rules_.min_frequency)) break;
+      if (best.count == 0 || best.count < static_cast<uint64_t>(rules_.min_frequency)) break;
       merge(std::move(best), pair.is_scattered);
     }
     tokens_.erase(tokens_.begin(), tokens_.begin() + given);
