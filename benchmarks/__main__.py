@@ -48,7 +48,8 @@ def make_parser() -> argparse.ArgumentParser:
 
 def select_cells(suite: Suite, options: argparse.Namespace) -> list[Cell]:
     """The suite's cells, with each given option in the place of that field."""
-    given = (options.tokenizers, options.corpora, options.cores, options.megabytes)
+    tokenizers = options.tokenizers if suite.loads_tokenizer else None
+    given = (tokenizers, options.corpora, options.cores, options.megabytes)
     cells = (
         Cell(*fields)
         for cell in suite.cells
@@ -86,9 +87,9 @@ def main() -> None:
         timeout=options.timeout,
     )
     work = [(name, cell) for name in options.suites for cell in select_cells(SUITES[name], options)]
-    for _, cell in work:
+    for name, cell in work:
         tokenizer, corpus = runner.paths(cell)
-        if not tokenizer.is_file():
+        if SUITES[name].loads_tokenizer and not tokenizer.is_file():
             parser.error(f"{tokenizer} does not exist; give --shared, or a path to --tokenizers")
         if not corpus.is_file():
             parser.error(f"{corpus} does not exist; run benchmarks/make_corpora.py")

@@ -4,6 +4,7 @@ Making an engine imports its package, so that the import counts as loading. No e
 tokens, pads or truncates unless a suite asks. A call that an engine lacks is simply not defined.
 """
 
+import json
 from array import array
 from collections.abc import Iterable
 from typing import Any
@@ -12,11 +13,52 @@ SUBJECT = "tokmill"
 REFERENCE = "tokenizers-0.23"
 
 
-class Engine:
-    """The defaults are the calls of `tokenizers` 0.23, which most peers imitate."""
-
+class Package:
     package: str
     environment = "peers"
+
+
+class Trains(Package):
+    """The training calls of `tokenizers` 0.23. They need no loaded tokenizer."""
+
+    @classmethod
+    def train_bpe(cls, files: list[str], vocab_size: int) -> Any:
+        library = __import__(cls.package)
+        splitter = library.pre_tokenizers.ByteLevel(add_prefix_space=False)
+        trainer = library.trainers.BpeTrainer(vocab_size=vocab_size)
+        return cls._train(library.models.BPE(), splitter, trainer, files)
+
+    @staticmethod
+    def merges(trained: Any) -> Any:
+        return json.loads(trained.to_str())["model"]["merges"]
+
+    @classmethod
+    def train_word_piece(cls, files: list[str], vocab_size: int) -> Any:
+        library = __import__(cls.package)
+        splitter = library.pre_tokenizers.BertPreTokenizer()
+        trainer = library.trainers.WordPieceTrainer(vocab_size=vocab_size, special_tokens=["[UNK]"])
+        return cls._train(library.models.WordPiece(), splitter, trainer, files)
+
+    @classmethod
+    def train_unigram(cls, files: list[str], vocab_size: int) -> Any:
+        library = __import__(cls.package)
+        splitter = library.pre_tokenizers.Metaspace()
+        trainer = library.trainers.UnigramTrainer(
+            vocab_size=vocab_size, special_tokens=["<unk>"], unk_token="<unk>"
+        )
+        return cls._train(library.models.Unigram(), splitter, trainer, files)
+
+    @classmethod
+    def _train(cls, model: Any, splitter: Any, trainer: Any, files: list[str]) -> Any:
+        tokenizer = __import__(cls.package).Tokenizer(model)
+        tokenizer.pre_tokenizer = splitter
+        trainer.show_progress = False
+        tokenizer.train(files, trainer)
+        return tokenizer
+
+
+class Engine(Package):
+    """The defaults are the calls of `tokenizers` 0.23, which most peers imitate."""
 
     def __init__(self, path: str) -> None:
         self.tokenizer = self.load(path)
@@ -46,7 +88,7 @@ class Engine:
         return [decode(ids, skip_special_tokens=False) for ids in rows]
 
 
-class Tokmill(Engine):
+class Tokmill(Engine, Trains):
     package = "tokmill"
     environment = "own"
 
@@ -61,7 +103,7 @@ class Tokmill(Engine):
             yield batch["input_ids"][row, :length], batch["offset_mapping"][row, :length].ravel()
 
 
-class Reference(Engine):
+class Reference(Engine, Trains):
     package = "tokenizers"
 
     def encode_batch(self, texts: list[str]) -> Any:
@@ -146,7 +188,19 @@ class Tokie(Engine):
         return [decode(ids) for ids in rows]
 
 
-ENGINES: dict[str, type[Engine]] = {
+class Gigabpe(Package):
+    package = "gigabpe"
+
+    @classmethod
+    def train_bpe(cls, files: list[str], vocab_size: int) -> Any:
+        return __import__(cls.package).train_bpe(files, vocab_size, pretokenizer="bytelevel")
+
+    @staticmethod
+    def merges(trained: Any) -> Any:
+        return trained[1]
+
+
+ENGINES: dict[str, type[Package]] = {
     SUBJECT: Tokmill,
     REFERENCE: Reference,
     "tokenizers-1.0": Tokenizers1,
@@ -154,4 +208,5 @@ ENGINES: dict[str, type[Engine]] = {
     "fastokens": Fastokens,
     "tokie": Tokie,
     "snaptokens": Snaptokens,
+    "gigabpe": Gigabpe,
 }

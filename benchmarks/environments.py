@@ -9,6 +9,7 @@ REQUIREMENTS = {
     "peers": [
         "tokenizers==0.23.3",
         "gigatoken==0.10.0",
+        "gigabpe==0.1.0",
         "fastokens==0.3.5",
         "tokie==0.1.4",
         "snaptokens==0.2.6",

@@ -5,6 +5,7 @@ import resource
 import sys
 import time
 from pathlib import Path
+from typing import Any
 
 from benchmarks.engines import ENGINES
 from benchmarks.suites import SUITES
@@ -31,12 +32,16 @@ def installed_version(package: str) -> str:
 
 def main() -> None:
     task = Task(**json.loads(sys.argv[1]))
+    suite, meter = SUITES[task.suite], Meter()
     start = time.perf_counter()
-    engine = ENGINES[task.engine](task.tokenizer)
-    engine.encode_each([GREETING])
+    engine: Any = ENGINES[task.engine]
+    if suite.loads_tokenizer:
+        engine = engine(task.tokenizer)
+        engine.encode_each([GREETING])
+    else:
+        __import__(engine.package)
     load_seconds = time.perf_counter() - start
 
-    suite, meter = SUITES[task.suite], Meter()
     (suite.expect if task.is_oracle else suite.run)(engine, task, meter)
     result = vars(meter) | {"load_seconds": load_seconds, "peak_mb": peak_megabytes()}
     print(json.dumps(result | {"version": installed_version(engine.package)}))

@@ -83,6 +83,8 @@ def _entry(result: Result) -> str:
     if result["status"] != "ok":
         return result["status"]
     costs = f"{result['load_seconds']:.2f} s, {result['peak_mb']:.0f} MB"
+    if result["laps"][0].get("bytes_per_token"):
+        costs += f", {median(lap['bytes_per_token'] for lap in result['laps']):.3f} bytes a token"
     return f"{_number(result['figure'])} ({costs})"
 
 

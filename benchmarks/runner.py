@@ -78,7 +78,10 @@ class Runner:
         code = inspect.getsource(sys.modules[SUITES[suite].run.__module__])
         stat = text.stat()
         facts = [code, inspect.getsource(corpus), text, stat.st_size, stat.st_mtime, cell.megabytes]
-        digest = hashlib.sha256(repr(facts).encode() + tokenizer.read_bytes()).hexdigest()
+        loaded = (
+            tokenizer.read_bytes() if SUITES[suite].loads_tokenizer else cell.tokenizer.encode()
+        )
+        digest = hashlib.sha256(repr(facts).encode() + loaded).hexdigest()
         return self.cache / "expected" / digest[:24]
 
     def _expected_checksum(self, task: Task, stored: Path) -> int:

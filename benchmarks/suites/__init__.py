@@ -7,6 +7,7 @@ from benchmarks.suites.line import Line
 from benchmarks.suites.load import Load
 from benchmarks.suites.memory import Memory
 from benchmarks.suites.offsets import Offsets
+from benchmarks.suites.training import TrainBpe, TrainBpeTenfold, TrainUnigram, TrainWordPiece
 from benchmarks.suites.truncation import Truncation
 
 SUITES: dict[str, Suite] = {
@@ -17,4 +18,8 @@ SUITES: dict[str, Suite] = {
     "decode": Decode(),
     "load": Load(),
     "memory": Memory(),
+    "train-bpe": TrainBpe(),
+    "train-bpe-tenfold": TrainBpeTenfold(),
+    "train-wordpiece": TrainWordPiece(),
+    "train-unigram": TrainUnigram(),
 }

@@ -39,6 +39,7 @@ class Meter:
         self.bytes = 0
         self.calls = 0
         self.checksum = 0
+        self.bytes_per_token: float | None = None
 
     def time(self, call: Callable[..., Any], *arguments: Any) -> Any:
         start = time.perf_counter()
@@ -59,6 +60,7 @@ class Suite(ABC):
 
     cells: tuple[Cell, ...]
     needs = "encode_batch"  # Engines without this method sit the suite out.
+    loads_tokenizer = True  # If not, `run` is given the engine's class.
     always_times_reference = False
     unit = "MB/s"
     higher_is_better = True
