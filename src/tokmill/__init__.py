@@ -1,5 +1,8 @@
 """Load, run, train and save tokenizer.json tokenizers."""
 
+import importlib as _importlib
+import typing as _typing
+
 from tokmill import (
     _threads,
     decoders,
@@ -51,6 +54,11 @@ from tokmill.implementations import (
 from tokmill.tokenizer import Chunk, FlatIds, Tokenizer, load
 from tokmill.training._counts import WordCounts
 
+if _typing.TYPE_CHECKING:
+    from tokmill._recipes.extending import extend
+    from tokmill._recipes.pruning import Pruned, prune
+    from tokmill._recipes.run import train
+
 __version__ = "0.1.0"
 
 __all__ = [
@@ -78,6 +86,7 @@ __all__ = [
     "PreTokenizedEncodeInput",
     "PreTokenizedInputSequence",
     "PreTokenizedString",
+    "Pruned",
     "Regex",
     "SentencePieceBPETokenizer",
     "SentencePieceUnigramTokenizer",
@@ -91,14 +100,36 @@ __all__ = [
     "__version__",
     "decoders",
     "errors",
+    "extend",
     "implementations",
     "load",
     "models",
     "normalizers",
     "pre_tokenizers",
     "processors",
+    "prune",
     "set_threads",
+    "train",
     "trainers",
 ]
+
+# Public names whose modules are too slow to import before they are used.
+_LAZY = {
+    "Pruned": "tokmill._recipes.pruning",
+    "extend": "tokmill._recipes.extending",
+    "prune": "tokmill._recipes.pruning",
+    "train": "tokmill._recipes.run",
+}
+
+if not _typing.TYPE_CHECKING:
+
+    def __getattr__(name: str) -> object:
+        if name not in _LAZY:
+            raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
+        return getattr(_importlib.import_module(_LAZY[name]), name)
+
+    def __dir__() -> list[str]:
+        return sorted({*globals(), *_LAZY})
+
 
 _threads.apply_environment()

@@ -21,7 +21,7 @@ from tokmill._postprocessing.padding import pad, padded_width
 from tokmill._progress import progress_bar
 from tokmill.encoding import Encoding
 from tokmill.errors import ArgumentTypeError, ConfigError
-from tokmill.formats import hub, tokenizer_json
+from tokmill.formats import default, hub, tokenizer_json
 from tokmill.formats import load as files
 from tokmill.models import Model
 from tokmill.spec import tokenizer as specs
@@ -50,9 +50,11 @@ class FlatIds(NamedTuple):
 
 
 def load(
-    source: StrPath, *, revision: str | None = None, token: str | bool | None = None
+    source: StrPath | None = None, *, revision: str | None = None, token: str | bool | None = None
 ) -> Tokenizer:
-    """Loads a file, a folder or a Hub repository."""
+    """Loads a file, a folder or a Hub repository; without a source, the embedded default."""
+    if source is None:
+        return Tokenizer._from_spec(*default.read())
     return Tokenizer._from_spec(*files.read(source, revision=revision, token=token))
 
 

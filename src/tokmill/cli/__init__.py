@@ -20,6 +20,9 @@ _COMMANDS = (
     "encode",
     "decode",
     "count",
+    "train",
+    "extend",
+    "prune",
 )
 
 # What a shell reports for a process that SIGINT or SIGPIPE ended.

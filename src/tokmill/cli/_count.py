@@ -6,7 +6,6 @@ import os
 
 import click
 
-from tokmill import load
 from tokmill.cli import _input, _options, _output
 from tokmill.errors import FileAccessError, InputError
 
@@ -15,13 +14,13 @@ from tokmill.errors import FileAccessError, InputError
 @click.argument("files", metavar="[FILE]...", nargs=-1)
 @_options.tokenizer
 @_options.add_special_tokens
-def command(files: tuple[str, ...], source: str, add_special_tokens: bool) -> None:
+def command(files: tuple[str, ...], source: str | None, add_special_tokens: bool) -> None:
     """Count tokens, as wc counts words.
 
     Prints the count of each FILE and their total, or that of standard input. Files of any size are
     counted whole, whatever the tokenizer's truncation and padding.
     """
-    tokenizer = load(source)
+    tokenizer = _options.load_tokenizer(source)
     # As in wc, sizes set the width, so that each line can be printed as soon as it is known.
     size = sum(os.path.getsize(path) for path in files if os.path.isfile(path))
     width = len(str(size)) if len(files) > 1 else 1

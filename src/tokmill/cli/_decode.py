@@ -6,7 +6,6 @@ import re
 
 import click
 
-from tokmill import load
 from tokmill.cli import _input, _options, _output
 from tokmill.errors import InputError
 
@@ -35,7 +34,7 @@ def _parse_ids(text: str, name: str) -> list[int]:
 @_options.files
 @click.option("--keep-special-tokens", is_flag=True, help="Show tokens such as [CLS] too.")
 def command(
-    words: tuple[str, ...], source: str, files: tuple[str, ...], keep_special_tokens: bool
+    words: tuple[str, ...], source: str | None, files: tuple[str, ...], keep_special_tokens: bool
 ) -> None:
     """Turn ids into text.
 
@@ -44,7 +43,7 @@ def command(
     """
     if words and files:
         raise click.UsageError("Give IDs or --file, not both.")
-    tokenizer = load(source)
+    tokenizer = _options.load_tokenizer(source)
     ids = _parse_ids(" ".join(words), "the arguments")
     for path in () if words else files or [_input.STANDARD_INPUT]:
         ids += _parse_ids(_input.read_text(path), _input.display_name(path))

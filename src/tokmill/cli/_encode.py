@@ -7,7 +7,7 @@ from collections.abc import Callable, Sequence
 
 import click
 
-from tokmill import Encoding, load
+from tokmill import Encoding
 from tokmill.cli import _input, _options, _output
 
 _JSON_FIELDS = (
@@ -62,7 +62,7 @@ _WRITERS: dict[str, Callable[[Encoding, Sequence[str]], None]] = {
 @_options.add_special_tokens
 def command(
     text: str | None,
-    source: str,
+    source: str | None,
     files: tuple[str, ...],
     pair: str | None,
     format_name: str | None,
@@ -74,7 +74,7 @@ def command(
     """
     if text is not None and files:
         raise click.UsageError("Give TEXT or --file, not both.")
-    tokenizer = load(source)
+    tokenizer = _options.load_tokenizer(source)
     write = _WRITERS[format_name or ("table" if _output.is_terminal() else "ids")]
     texts = map(_input.read_text, files or [_input.STANDARD_INPUT]) if text is None else [text]
     for first in texts:

@@ -4,21 +4,25 @@ from __future__ import annotations
 
 import os
 import shutil
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from contextlib import suppress
 from typing import Any
 
 import msgspec
 
-from tokmill._files import StrPath, naming_errors, path_name, write_atomic
-from tokmill.errors import FileAccessError
+from tokmill._files import StrPath, naming_errors, path_name, read_text, write_atomic
+from tokmill.errors import FileAccessError, FormatError
 
 CONFIG_FILE = "tokenizer_config.json"
 NO_LENGTH_LIMIT = 10**9
 
 
 def config_text(
-    roles: Mapping[str, str], *, model_max_length: int | None = None, type_ids: bool = False
+    roles: Mapping[str, str],
+    *,
+    extra_tokens: Sequence[str] = (),
+    model_max_length: int | None = None,
+    type_ids: bool = False,
 ) -> str:
     """tokenizer_config.json. `roles` is such as {"pad_token": "[PAD]"}."""
     config: dict[str, Any] = {
@@ -31,7 +35,20 @@ def config_text(
         "truncation_side": "right",
         "clean_up_tokenization_spaces": False,
     }
+    if extra_tokens:
+        config["additional_special_tokens"] = list(extra_tokens)
     return msgspec.json.format(msgspec.json.encode(config)).decode() + "\n"
+
+
+def read_config(folder: StrPath) -> dict[str, Any]:
+    """The folder's tokenizer_config.json, or nothing if it has none."""
+    path = os.path.join(folder, CONFIG_FILE)
+    if not os.path.exists(path):
+        return {}
+    try:
+        return msgspec.json.decode(read_text(path), type=dict[str, Any])
+    except (msgspec.DecodeError, RecursionError) as error:
+        raise FormatError(f"{path}: not a JSON object ({error}); repair or remove it") from None
 
 
 def check_folder(folder: StrPath) -> None:

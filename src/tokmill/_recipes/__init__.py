@@ -1,0 +1,1 @@
+"""Training by recipe: from files of text to a folder that transformers loads."""

@@ -1,0 +1,106 @@
+"""From the inputs of `train` to one table of word counts."""
+
+from __future__ import annotations
+
+import os
+import warnings
+from collections.abc import Iterable
+from dataclasses import dataclass, field
+
+from tokmill import WordCounts
+from tokmill._files import StrPath, path_name
+from tokmill._progress import progress_bar
+from tokmill._recipes.card import Sample
+from tokmill.corpus._readers import read_texts
+from tokmill.corpus._records import Documents
+from tokmill.corpus._sources import find_sources
+from tokmill.errors import ArgumentTypeError, ConfigError, InputError
+from tokmill.tokenizer import Tokenizer
+
+Input = StrPath | WordCounts
+_NAMES_SHOWN = 10
+
+
+@dataclass
+class Inputs:
+    paths: list[str] = field(default_factory=list)
+    # Each with the name to use for it in errors.
+    counted: list[tuple[str, WordCounts]] = field(default_factory=list)
+    sample: Sample = field(default_factory=Sample)
+
+    @classmethod
+    def of(cls, given: Input | Iterable[Input]) -> Inputs:
+        if isinstance(given, str | bytes | os.PathLike | WordCounts):
+            given = [given]
+        elif not isinstance(given, Iterable):
+            raise ArgumentTypeError(
+                f"inputs must be paths or WordCounts, not {type(given).__name__}"
+            )
+        inputs = cls()
+        for index, item in enumerate(given):
+            if isinstance(item, WordCounts):
+                inputs.counted.append((f"inputs[{index}]", item))
+                continue
+            for source in find_sources(path_name(item)):
+                if WordCounts._is_counts_file(source.path):
+                    inputs.counted.append((source.name, WordCounts.load(source.path)))
+                else:
+                    inputs.paths.append(source.path)
+        if not inputs.names():
+            raise InputError("inputs is empty; give at least one file, folder or WordCounts")
+        return inputs
+
+    def names(self) -> list[str]:
+        names = [*self.paths, *(name for name, _ in self.counted)]
+        if len(names) > _NAMES_SHOWN:
+            names[_NAMES_SHOWN:] = [f"and {len(names) - _NAMES_SHOWN} more"]
+        return names
+
+    def count(
+        self,
+        counter: Tokenizer,
+        *,
+        field: str,
+        documents: Documents | None,
+        separator: str | None,
+        max_words: int | None,
+        show_progress: bool,
+    ) -> WordCounts:
+        for name, counts in self.counted:
+            try:
+                counts._check_pipeline(counter)
+            except ConfigError:
+                raise ConfigError(
+                    f"{name}: these words were counted under another recipe; "
+                    "train with that one, or count again"
+                ) from None
+        parts = [counts for _, counts in self.counted]
+        if self.paths:
+            if documents is None and separator is None:
+                documents = "raw-line"  # As in Tokenizer.train, so that a long file streams.
+            with progress_bar("Counting words", in_bytes=True, show=show_progress) as bar:
+                batches = read_texts(
+                    self.paths,
+                    field=field,
+                    documents=documents,
+                    separator=separator,
+                    progress=bar.update,
+                )
+                parts.append(counter._count_words(self.sample.watch(batches), max_words))
+        elif max_words is not None:
+            raise ConfigError("max_words caps the counting of text, but every input is counted")
+        counts = parts[0].merge(*parts[1:]) if len(parts) > 1 else parts[0]
+        if not len(counts):
+            raise InputError(f"{', '.join(self.names())}: the corpus has no words to learn from")
+        if self.paths and (fresh := parts[-1]).pruned_words:
+            share = fresh.pruned_occurrences / (fresh.pruned_occurrences + occurrences(fresh))
+            warnings.warn(
+                f"to keep at most {max_words:,} distinct words, {fresh.pruned_words:,} rare ones "
+                f"were pruned: {fresh.pruned_occurrences:,} occurrences, {share:.2%} of the corpus",
+                stacklevel=3,
+            )
+        return counts
+
+
+def occurrences(counts: WordCounts) -> int:
+    return int(counts._table.counts.sum())

@@ -1,0 +1,156 @@
+"""`tokmill.train`"""
+
+from __future__ import annotations
+
+import os
+from collections.abc import Iterable
+from dataclasses import replace
+from typing import Annotated
+
+import msgspec
+
+from tokmill._arguments import checked, require_text
+from tokmill._encoder.inputs import as_list
+from tokmill._files import StrPath, path_name
+from tokmill._recipes import card, learning
+from tokmill._recipes.catalog import DEFAULT_RECIPE, DEFAULT_VOCAB_SIZE, RECIPES
+from tokmill._recipes.counting import Input, Inputs, occurrences
+from tokmill._recipes.like import recipe_like
+from tokmill._recipes.recipe import Recipe
+from tokmill.corpus._records import Documents
+from tokmill.errors import ConfigError, MissingFileError
+from tokmill.formats import load as files
+from tokmill.formats import transformers_folder as folders
+from tokmill.spec.base import Count
+from tokmill.spec.models import MAX_ID
+from tokmill.spec.options import MAX_PADDING
+from tokmill.tokenizer import Tokenizer
+
+_Positive = Annotated[int, msgspec.Meta(ge=1, le=2**63 - 1)]
+_VocabSize = Annotated[int, msgspec.Meta(ge=1, le=MAX_ID + 1)]
+_PaddedLength = Annotated[int, msgspec.Meta(ge=1, le=MAX_PADDING)]
+
+
+def train(
+    inputs: Input | Iterable[Input],
+    *,
+    recipe: str | None = None,
+    like: StrPath | Tokenizer | None = None,
+    output: StrPath | None = None,
+    vocab_size: int = DEFAULT_VOCAB_SIZE,
+    special_tokens: Iterable[str] = (),
+    min_frequency: int = 0,
+    model_max_length: int | None = None,
+    field: str = "text",
+    documents: Documents | None = None,
+    separator: str | None = None,
+    max_words: int | None = None,
+    save_counts: StrPath | None = None,
+    show_progress: bool = True,
+) -> Tokenizer:
+    """Trains a tokenizer on files, folders, globs and word counts.
+
+    The pipeline is that of `recipe` ("encoder" by default) or of the tokenizer `like`.
+    `special_tokens` follow the pipeline's own. `output` gets a folder that transformers loads, and
+    `save_counts` a file of word counts that can be the input of later runs.
+    """
+    extra = _checked_tokens(special_tokens)
+    chosen = choose_recipe(recipe, like).with_special_tokens(extra)
+    vocab_size = checked(vocab_size, _VocabSize, "vocab_size")
+    min_frequency = checked(min_frequency, Count, "min_frequency")
+    if model_max_length is None:
+        model_max_length = chosen.model_max_length
+    else:
+        kind = _PaddedLength if chosen.pads_to_limit else _Positive
+        model_max_length = checked(model_max_length, kind, "model_max_length")
+    trainer = learning.make_trainer(chosen, vocab_size, min_frequency, show_progress)
+    if output is not None:
+        folders.check_folder(output)
+
+    corpus = Inputs.of(inputs)
+    if save_counts is not None:
+        check_counts_target(save_counts, corpus)
+    chosen = _as_counted(chosen, corpus)
+    counts = corpus.count(
+        learning.counter(chosen),
+        field=field,
+        documents=documents,
+        separator=separator,
+        max_words=max_words,
+        show_progress=show_progress,
+    )
+    if save_counts is not None:
+        counts.save(save_counts)
+    tokenizer = learning.learn(chosen, counts, trainer, vocab_size, model_max_length)
+    if output is None:
+        return tokenizer
+
+    settings = {
+        "recipe": chosen.name,
+        "model": type(tokenizer.model).__name__,
+        "vocab_size": vocab_size,
+        "special_tokens": [token.content for token in chosen.pipeline.added_tokens],
+        "min_frequency": min_frequency,
+        "model_max_length": model_max_length,
+        # A card gets published, so it keeps the local folders' names to itself.
+        "inputs": [os.path.basename(os.path.abspath(name)) for name in corpus.names()],
+        "field": field,
+        "documents": documents,
+        "separator": separator,
+        "max_words": max_words,
+        "distinct_words": len(counts),
+        "word_occurrences": occurrences(counts),
+        "pruned_words": counts.pruned_words,
+        "pruned_occurrences": counts.pruned_occurrences,
+    }
+    measure = card.compression(tokenizer, corpus.sample, counts, chosen.is_byte_level)
+    summary = f"{tokenizer.get_vocab_size():,} entries, {measure}"
+    config = folders.config_text(
+        chosen.roles,
+        extra_tokens=[token for token in extra if token not in chosen.roles.values()],
+        model_max_length=model_max_length,
+        type_ids=chosen.type_ids,
+    )
+    contents = {
+        files.FILENAME: tokenizer.to_str(pretty=True),
+        folders.CONFIG_FILE: config,
+        card.card_name(output): card.card_text(summary, settings),
+    }
+    folders.write_folder(output, contents)
+    return tokenizer
+
+
+def choose_recipe(name: str | None, like: StrPath | Tokenizer | None) -> Recipe:
+    if like is not None:
+        if name is not None:
+            raise ConfigError("give a recipe or a tokenizer to be like, not both")
+        return recipe_like(like)
+    name = DEFAULT_RECIPE if name is None else require_text(name, "recipe")
+    if name not in RECIPES:
+        raise ConfigError(f"recipe is {name!r:.80}; choose one of {', '.join(RECIPES)}")
+    return RECIPES[name]
+
+
+def check_counts_target(path: StrPath, corpus: Inputs) -> None:
+    """Raises before the counting, and keeps a slip of the hand from replacing the corpus."""
+    name = path_name(path)
+    if not os.path.isdir(os.path.dirname(name) or "."):
+        raise MissingFileError(f"{name}: cannot write the file: its folder does not exist")
+    if os.path.realpath(name) in map(os.path.realpath, corpus.paths):
+        raise ConfigError(f"{name}: save_counts would overwrite this input; choose another name")
+
+
+def _checked_tokens(given: Iterable[str]) -> list[str]:
+    tokens = [require_text(each, "special_tokens") for each in as_list(given, "special_tokens")]
+    if "" in tokens:
+        raise ConfigError("special_tokens cannot hold an empty string")
+    return list(dict.fromkeys(tokens))
+
+
+def _as_counted(recipe: Recipe, corpus: Inputs) -> Recipe:
+    """`Tokenizer.count_words` knows no split for counting only, and its counts must serve too."""
+    if recipe.counting_split and corpus.counted:
+        plain = replace(recipe, counting_split=None)
+        if corpus.counted[0][1]._pipeline == learning.counter(plain)._pipeline_digest():
+            return plain
+    return recipe
