@@ -118,6 +118,14 @@ def test_like_real_tokenizers(file, shared, corpus, tmp_path, auto):
     assert not [token for token in new.get_vocab() if "▁" in token.lstrip("▁")]
 
 
+def test_without_a_config_roles_follow_the_tokens_names(corpus, tmp_path, auto):
+    tokens = ["<s>", "</s>", "<pad>", "<mask>"]
+    old = tokmill.train(corpus, recipe="gpt2", vocab_size=300, special_tokens=tokens)
+    tokmill.train(corpus, like=old, vocab_size=300, output=tmp_path)
+    loaded = auto(tmp_path)
+    assert [loaded.cls_token, loaded.sep_token, loaded.pad_token, loaded.mask_token] == tokens
+
+
 def test_like_a_word_level_tokenizer(tmp_path):
     (tmp_path / "a.txt").write_text("b a b\n")
     old = tokmill.Tokenizer(tokmill.models.WordLevel({"?": 0}, unk_token="?"))

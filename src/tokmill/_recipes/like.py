@@ -41,11 +41,12 @@ def recipe_like(source: StrPath | Tokenizer) -> Recipe:
     is_limited = isinstance(limit, int) and 0 < limit < transformers_folder.NO_LENGTH_LIMIT
     inputs = config.get("model_input_names")
     roles = _roles(bare, config)
+    is_like_bert = roles.get("cls_token") == "[CLS]"
     return Recipe(
         f"like {name}",
         bare.pipeline,
         roles,
-        type_ids="token_type_ids" in inputs if isinstance(inputs, list) else "cls_token" in roles,
+        type_ids="token_type_ids" in inputs if isinstance(inputs, list) else is_like_bert,
         learns_merges=learns_merges,
         model_max_length=limit if is_limited else None,
         counting_split=counting_split(tokenizer, spec.model, learns_merges),
@@ -77,7 +78,9 @@ def _roles(recipe: Recipe, config: dict[str, Any]) -> dict[str, str]:
             stated[role] = content
     usual = [pair for each in RECIPES.values() for pair in each.roles.items()]
     present = {token.content for token in recipe.pipeline.added_tokens}
-    candidates = stated.items() or [*usual, ("mask_token", "<mask>")]
+    if "<mask>" in present:
+        usual += [("mask_token", "<mask>"), ("cls_token", "<s>"), ("sep_token", "</s>")]
+    candidates = stated.items() or usual
     roles = {role: content for role, content in candidates if content in present}
     if recipe.unk_token:
         roles["unk_token"] = recipe.unk_token
