@@ -50,7 +50,8 @@ def reading(command: _Command) -> _Command:
         click.option(
             "--documents",
             type=click.Choice(["raw-line", "line", "file"]),
-            help="What one document of a text file is. The default is raw-line: a line with its end.",
+            help="What one document of a text file is. A raw-line is a line with its end. "
+            "The default is raw-line for train and extend, and otherwise file.",
         ),
         click.option(
             "--separator", metavar="TEXT", help="Instead, what ends each document of a text file."

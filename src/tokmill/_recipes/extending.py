@@ -1,0 +1,130 @@
+"""Learns more merges for a BPE tokenizer, keeping every id that it has."""
+
+from __future__ import annotations
+
+from collections import Counter
+from collections.abc import Iterator
+from typing import Any
+
+from msgspec.structs import replace
+
+from tokmill._files import StrPath
+from tokmill._options import as_size
+from tokmill._progress import progress_bar
+from tokmill._recipes.adapting import Inputs, Original, read_batches, tokenize_words
+from tokmill._recipes.like import counting_split
+from tokmill.corpus._records import Documents
+from tokmill.errors import ConfigError
+from tokmill.formats.transformers_folder import check_folder
+from tokmill.spec import merges, models, pre_tokenizers
+from tokmill.tokenizer import Tokenizer
+from tokmill.training._bpe import continue_bpe
+from tokmill.training._counts import WordCounts
+from tokmill.training._table import WordTable
+
+
+def extend(
+    tokenizer: StrPath | Tokenizer | None,
+    inputs: Inputs,
+    *,
+    new_tokens: int,
+    output: StrPath | None = None,
+    min_frequency: int = 2,
+    max_token_length: int | None = None,
+    field: str = "text",
+    documents: Documents | None = None,
+    separator: str | None = None,
+    show_progress: bool = True,
+) -> Tokenizer:
+    """A copy of a BPE tokenizer with up to `new_tokens` more entries, learned from `inputs`."""
+    new_tokens, min_frequency = (
+        as_size(new_tokens, "new_tokens"),
+        as_size(min_frequency, "min_frequency"),
+    )
+    if output is not None:
+        check_folder(output)
+    original = Original.of(tokenizer, "extend")
+    model, added = original.model, original.spec.added_tokens
+    first_id = 1 + max([*model.vocab.values(), *(token.id for token in added)], default=-1)
+    if first_id + new_tokens > models.MAX_ID + 1:
+        raise ConfigError(
+            f"new_tokens is {new_tokens}, but ids stop at {models.MAX_ID}; ask for fewer"
+        )
+    if documents is None and separator is None:
+        documents = "raw-line"  # As in training.
+    table = _words(
+        original, inputs, show_progress, field=field, documents=documents, separator=separator
+    )
+
+    # An added token outside the model's vocabulary is numbered after it whenever it is loaded.
+    vocab = model.vocab | {token.content: token.id for token in added}
+    letters = _missing_symbols(model, vocab, table, min_frequency)[: (new_tokens + 1) // 2]
+    vocab |= {letter: id for id, letter in enumerate(letters, first_id)}
+    unmergeable = [
+        model.unk_token,
+        *(f"<0x{byte:02X}>" for byte in range(256 * model.byte_fallback)),
+    ]
+    with progress_bar("Learning merges", show=show_progress) as bar:
+        entries, pairs = continue_bpe(
+            vocab,
+            *tokenize_words(replace(model, vocab=vocab), table),
+            table.counts,
+            new_tokens=new_tokens - len(letters),
+            first_id=first_id + len(letters),
+            continuing_subword_prefix=model.continuing_subword_prefix,
+            min_frequency=min_frequency,
+            max_token_length=max_token_length and as_size(max_token_length, "max_token_length"),
+            frozen=[vocab[token] for token in unmergeable if token in vocab],
+            progress=bar.update,
+        )
+    old_pairs = merges.unpack(model.merges)
+    # A repeated merge would take the later rank; and text must not merge into a reserved token.
+    reserved = {*unmergeable, *(token.content for token in added if token.special)}
+    known, skip = set(old_pairs), len(model.continuing_subword_prefix or "")
+    pairs = [
+        p for p in dict.fromkeys(pairs) if p not in known and p[0] + p[1][skip:] not in reserved
+    ]
+    grown = replace(model, vocab=vocab | entries, merges=merges.pack_pairs(old_pairs + pairs))
+    result = Tokenizer._from_spec(replace(original.spec, model=grown), "extend")
+    if output is not None:
+        original.write(output, result, {})
+    return result
+
+
+def _words(original: Original, inputs: Inputs, show_progress: bool, **options: Any) -> WordTable:
+    counter = original.tokenizer
+    if isinstance(inputs, WordCounts):
+        inputs._check_pipeline(counter)
+        counts = inputs
+    else:
+        if last := counting_split(counter, original.model, learns_merges=True):
+            first = original.spec.pre_tokenizer
+            splitter = pre_tokenizers.Sequence((first, last)) if first else last
+            counter = Tokenizer._from_spec(replace(original.spec, pre_tokenizer=splitter), "extend")
+        counts = counter._count_words(read_batches(inputs, show_progress, **options))
+    # Added tokens are counted as words, with any whitespace that they strip, but never merge.
+    added = {counter._as_matched(token).strip() for token in original.spec.added_tokens}
+    return WordTable.of(
+        {word: count for word, count in counts.items() if word.strip() not in added}
+    )
+
+
+def _missing_symbols(
+    model: models.BPE, vocab: dict[str, int], table: WordTable, min_frequency: int
+) -> list[str]:
+    """Commonest first. No merge can use a character that the vocabulary lacks."""
+    prefix, suffix = model.continuing_subword_prefix or "", model.end_of_word_suffix or ""
+
+    def symbols(word: str) -> Iterator[str]:
+        last = len(word) - 1
+        return (prefix * (at > 0) + char + suffix * (at == last) for at, char in enumerate(word))
+
+    missing: Counter[str] = Counter()
+    known = vocab.keys()
+    for word, count in zip(table.words(), table.counts.tolist(), strict=True):
+        if prefix or suffix or not known >= set(word):
+            for symbol in symbols(word):
+                if symbol not in vocab:
+                    missing[symbol] += count
+    common = (symbol for symbol, count in missing.items() if count >= min_frequency)
+    return sorted(common, key=lambda symbol: (-missing[symbol], symbol))

@@ -1,0 +1,39 @@
+"""`tokmill prune`"""
+
+from __future__ import annotations
+
+from typing import Any
+
+import click
+
+from tokmill.cli import _options, _output
+
+
+@click.command("prune")
+@click.argument("inputs", metavar="INPUT...", nargs=-1, required=True)
+@_options.tokenizer
+@_options.output_folder
+@click.option(
+    "--vocab-size",
+    type=click.IntRange(1),
+    metavar="N",
+    help="Keep at most this many entries, the commonest.",
+)
+@click.option(
+    "--min-frequency",
+    type=click.IntRange(1),
+    default=1,
+    metavar="N",
+    help="Keep no token that is used fewer times.",
+)
+@_options.reading
+def command(inputs: tuple[str, ...], source: str | None, **options: Any) -> None:
+    """Shrink a BPE tokenizer to what a corpus uses, and write the map from old ids to new."""
+    from tokmill._recipes.pruning import ID_MAP_FILE, prune
+
+    with _options.errors_naming_options():
+        tokenizer, id_map = prune(_options.announce_default(source), inputs, **options)
+    _output.report(
+        f"wrote {options['output']}, from {len(id_map):,} to {tokenizer.get_vocab_size():,} "
+        f"entries; {ID_MAP_FILE} maps the ids"
+    )
