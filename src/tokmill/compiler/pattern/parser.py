@@ -183,7 +183,7 @@ def _sequence(items: list[Node]) -> Node:
 
 
 def _repeat(body: Node, least: int, most: int | None, *, greedy: bool) -> Node:
-    if _can_be_empty(body):
+    if can_be_empty(body):
         raise Unsupported("repeating what may be empty")
     if isinstance(body, Repeat):
         # Oniguruma fuses nested quantifiers, which in other cases changes the match preferred.
@@ -193,18 +193,18 @@ def _repeat(body: Node, least: int, most: int | None, *, greedy: bool) -> Node:
     return Repeat(body, least, most, greedy)
 
 
-def _can_be_empty(node: Node) -> bool:
+def can_be_empty(node: Node) -> bool:
     match node:
         case Chars():
             return False
         case Concat(items):
-            return all(map(_can_be_empty, items))
+            return all(map(can_be_empty, items))
         case Alternation(options):
-            return any(map(_can_be_empty, options))
+            return any(map(can_be_empty, options))
         case Repeat(least=least):
             return least == 0
         case Atomic(body):
-            return _can_be_empty(body)
+            return can_be_empty(body)
     return True
 
 
