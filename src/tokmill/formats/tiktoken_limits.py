@@ -36,9 +36,7 @@ def word_pattern(spec: Tokenizer) -> str:
         return WORD_PATTERN if last.use_regex else r"[\s\S]+"
     split = splits[0]
     if not isinstance(split, pre_tokenizers.Split) or split.pattern.regex is None:
-        raise _refusal(
-            f"it splits by a regular expression, which this {type(split).__name__} lacks"
-        )
+        raise _refusal(f"it splits by a regex, which this {type(split).__name__} lacks")
     keeps_only_matches = split.behavior == "Removed" and split.invert
     if not keeps_only_matches and split.behavior != "Isolated":
         raise _refusal(f"it makes a word of each match, unlike the behavior {split.behavior}")
