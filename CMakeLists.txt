@@ -61,6 +61,7 @@ nanobind_add_module(_kernel NB_STATIC NOMINSIZE NB_SUPPRESS_WARNINGS ${keep_symb
   kernel/training/word_tally.cpp
   kernel/bindings/counting.cpp
   kernel/bindings/module.cpp
+  kernel/bindings/lists.cpp
   kernel/bindings/rows.cpp
   kernel/decode.cpp
   kernel/rows.cpp

@@ -18,6 +18,7 @@ void bind_models(nb::module_& module);
 void bind_plan(nb::module_& module);
 void bind_counting(nb::module_& module);
 void bind_decoding(nb::module_& module);
+void bind_lists(nb::module_& module);
 void bind_rows(nb::module_& module);
 void bind_unigram_training(nb::module_& module);
 void bind_records(nb::module_& module);

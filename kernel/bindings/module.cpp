@@ -36,6 +36,7 @@ NB_MODULE(_kernel, module) {
   bind_plan(module);
   bind_counting(module);
   bind_decoding(module);
+  bind_lists(module);
   bind_rows(module);
   bind_unigram_training(module);
   bind_records(module);

@@ -123,25 +123,6 @@ size_t last_cut(const Plan& plan, nb::handle text, size_t start) {
   return plan.last_cut(plan.id_cuts.get(), source, start + 1, source.size, 0);
 }
 
-// Making an int costs more than encoding a token, so those of usual ids are made once and kept.
-nb::object unpack_ids(const nb::bytes& packed) {
-  constexpr size_t kSharedInts = 1 << 18;
-  static PyObject** const shared =
-      static_cast<PyObject**>(std::calloc(kSharedInts, sizeof(PyObject*)));
-  const size_t count = packed.size() / sizeof(uint32_t);
-  nb::object list = nb::steal(PyList_New(count));
-  if (!list) throw nb::python_error();
-  for (size_t i = 0; i < count; ++i) {
-    const auto id = load<uint32_t>(packed.c_str() + i * sizeof(uint32_t));
-    const bool is_shared = shared && id < kSharedInts;
-    PyObject* const number = is_shared && shared[id] ? shared[id] : PyLong_FromUnsignedLong(id);
-    if (!number) throw nb::python_error();
-    if (is_shared) Py_INCREF(shared[id] = number);
-    PyList_SET_ITEM(list.ptr(), i, number);
-  }
-  return list;
-}
-
 void make_cuts(Cuts* self, RunLists classes, size_t class_count, const nb::bytes& allowed,
                const nb::bytes& ascii_tables, std::shared_ptr<const OneWord> one_word,
                size_t continued, bool inside_words) {
@@ -197,7 +178,6 @@ void bind_plan(nb::module_& module) {
       .def("count", count, "texts"_a)
       .def("align", align, "texts"_a, "keep"_a = -1, "from_end"_a = false, "margins"_a = false)
       .def("last_cut", last_cut, "text"_a, "start"_a = 0);
-  module.def("unpack_ids", unpack_ids);
   module.def("set_threads", set_thread_count);
   module.def("back_end", [] { return simd::back_end().name; });
   module.def("set_back_end", [](const std::string& name) {

@@ -58,6 +58,8 @@ if _typing.TYPE_CHECKING:
     from tokmill._recipes.extending import extend
     from tokmill._recipes.pruning import Pruned, prune
     from tokmill._recipes.run import train
+    from tokmill.integrations._accelerate import accelerate
+    from tokmill.integrations._patch import patch_transformers, unpatch_transformers
 
 __version__ = "0.1.0"
 
@@ -98,6 +100,7 @@ __all__ = [
     "TokenizerError",
     "WordCounts",
     "__version__",
+    "accelerate",
     "decoders",
     "errors",
     "extend",
@@ -105,20 +108,25 @@ __all__ = [
     "load",
     "models",
     "normalizers",
+    "patch_transformers",
     "pre_tokenizers",
     "processors",
     "prune",
     "set_threads",
     "train",
     "trainers",
+    "unpatch_transformers",
 ]
 
 # Public names whose modules are too slow to import before they are used.
 _LAZY = {
     "Pruned": "tokmill._recipes.pruning",
+    "accelerate": "tokmill.integrations._accelerate",
     "extend": "tokmill._recipes.extending",
+    "patch_transformers": "tokmill.integrations._patch",
     "prune": "tokmill._recipes.pruning",
     "train": "tokmill._recipes.run",
+    "unpatch_transformers": "tokmill.integrations._patch",
 }
 
 if not _typing.TYPE_CHECKING:

@@ -17,11 +17,17 @@ from tokmill.spec.options import Padding
 def encode_arrays(job: Job, columns: Sequence[Texts], keys: Collection[str]) -> dict[str, Int64s]:
     """Padded rows under `keys`: `input_ids`, and any of `token_type_ids`, `attention_mask`,
     `special_tokens_mask` and `offset_mapping`. `columns` has the texts, then any pairs."""
+    sequences = read_sequences(job, columns, "offset_mapping" in keys)
+    return lay_out(job.layout, sequences, job.options.padding or Padding(), keys)
+
+
+def read_sequences(job: Job, columns: Sequence[Texts], with_offsets: bool) -> list[Runs]:
+    """The tokens of each column that truncation keeps."""
     if len(columns[0]) != len(columns[-1]):
         raise InputError(
             f"there are {len(columns[0])} texts but {len(columns[-1])} pairs; give one for each"
         )
-    sequences = [_read(job, texts, "offset_mapping" in keys) for texts in columns]
+    sequences = [_read(job, texts, with_offsets) for texts in columns]
     if job.truncation:
         lengths = [runs.lengths.copy() for runs in sequences]
         if job.weighs_pairs():
@@ -31,7 +37,7 @@ def encode_arrays(job: Job, columns: Sequence[Texts], keys: Collection[str]) -> 
             runs = sequences[index]
             starts = runs.starts + (runs.lengths - kept) if job.from_end else runs.starts
             sequences[index] = runs._replace(starts=starts, lengths=kept)
-    return lay_out(job.layout, sequences, job.options.padding or Padding(), keys)
+    return sequences
 
 
 def _read(job: Job, texts: Texts, with_offsets: bool) -> Runs:

@@ -30,17 +30,36 @@ def lay_out(
     layout: Layout, sequences: Sequence[Runs], padding: Padding, keys: Collection[str]
 ) -> dict[str, Int64s]:
     """The arrays named by `keys`, which are those of transformers."""
-    rows = len(sequences[0].lengths)
-    ones = np.ones(rows, np.int64)
-    sizes = [ones if s.sequence is None else sequences[s.sequence].lengths for s in layout.segments]
-    used = sum(sizes, np.zeros(rows, np.int64))
+    used = row_lengths(layout, sequences)
     longest = int(used.max(initial=0))
     width = padded_width(padding, longest)
     if width < longest:
         width = padded_width(Padding(pad_to_multiple_of=padding.pad_to_multiple_of), longest)
+    cells = fill_rows(layout, sequences, np.full_like(used, width), padding, keys)
+    return {key: flat.reshape(len(used), width, *flat.shape[1:]) for key, flat in cells.items()}
+
+
+def row_lengths(layout: Layout, sequences: Sequence[Runs]) -> Int64s:
+    """The tokens in each row, without padding."""
+    return sum(_segment_sizes(layout, sequences), np.zeros_like(sequences[0].lengths))
+
+
+def _segment_sizes(layout: Layout, sequences: Sequence[Runs]) -> list[Int64s]:
+    ones = np.ones_like(sequences[0].lengths)
+    return [ones if s.sequence is None else sequences[s.sequence].lengths for s in layout.segments]
+
+
+def fill_rows(
+    layout: Layout,
+    sequences: Sequence[Runs],
+    widths: Int64s,
+    padding: Padding,
+    keys: Collection[str],
+) -> dict[str, Int64s]:
+    """The rows end to end, each padded to its own width."""
+    used, total = row_lengths(layout, sequences), int(widths.sum())
     arrays = {
-        key: np.zeros((rows, width, 2) if key == "offset_mapping" else (rows, width), np.int64)
-        for key in keys
+        key: np.zeros((total, 2) if key == "offset_mapping" else (total,), np.int64) for key in keys
     }
 
     def fill(at: Int64s, lengths: Int64s, **values: int) -> None:
@@ -48,18 +67,18 @@ def lay_out(
             if value and key in arrays:
                 _kernel.fill_runs(arrays[key], at, lengths, value)
 
-    row_starts = np.arange(rows, dtype=np.int64) * width
+    row_starts = np.cumsum(widths) - widths
     on_left = padding.direction == "Left"
     fill(
         row_starts if on_left else row_starts + used,
-        width - used,
+        widths - used,
         input_ids=padding.pad_id,
         token_type_ids=padding.pad_type_id,
         special_tokens_mask=1,
     )
-    at = row_starts + (width - used) if on_left else row_starts
+    at = row_starts + (widths - used) if on_left else row_starts
     fill(at, used, attention_mask=1)
-    for segment, lengths in zip(layout.segments, sizes, strict=True):
+    for segment, lengths in zip(layout.segments, _segment_sizes(layout, sequences), strict=True):
         fill(at, lengths, token_type_ids=segment.type_id, special_tokens_mask=segment.special)
         if segment.sequence is None:
             fill(at, lengths, input_ids=segment.id)

@@ -1,0 +1,90 @@
+// Python lists of ids, made as cheaply as the interpreter allows.
+#include <nanobind/ndarray.h>
+
+#include <cstdlib>
+
+#include "base/hash.h"
+#include "bindings/convert.h"
+#include "errors.h"
+
+namespace tokmill::bindings {
+namespace {
+
+using Int64s = nb::ndarray<const int64_t, nb::c_contig, nb::device::cpu>;
+
+PyObject* checked(PyObject* made) {
+  if (!made) throw nb::python_error();
+  return made;
+}
+
+// Making an int costs more than encoding a token, so those of usual ids are made once and kept.
+PyObject* new_int(int64_t value) {
+  constexpr uint64_t kSharedInts = 1 << 18;
+  static PyObject** const shared =
+      static_cast<PyObject**>(std::calloc(kSharedInts, sizeof(PyObject*)));
+  if (!shared || static_cast<uint64_t>(value) >= kSharedInts) {
+    return checked(PyLong_FromLongLong(value));
+  }
+  if (!shared[value]) shared[value] = checked(PyLong_FromLongLong(value));
+  Py_INCREF(shared[value]);
+  return shared[value];
+}
+
+PyObject* new_pair(const int64_t* values) {
+  nb::object pair = nb::steal(checked(PyTuple_New(2)));
+  for (size_t i = 0; i < 2; ++i) PyTuple_SET_ITEM(pair.ptr(), i, new_int(values[i]));
+  // Two ints can be in no cycle.
+  PyObject_GC_UnTrack(pair.ptr());
+  return pair.release().ptr();
+}
+
+template <class NewItem>
+nb::object make_list(size_t count, NewItem new_item) {
+  nb::object list = nb::steal(checked(PyList_New(count)));
+  for (size_t i = 0; i < count; ++i) PyList_SET_ITEM(list.ptr(), i, new_item(i));
+  return list;
+}
+
+// The collector would otherwise walk the finished rows again and again, and find no garbage.
+class CollectorPause {
+ public:
+  ~CollectorPause() {
+    if (was_enabled_) PyGC_Enable();
+  }
+
+ private:
+  const bool was_enabled_ = PyGC_Disable();
+};
+
+nb::object unpack_ids(const nb::bytes& packed) {
+  const char* const bytes = packed.c_str();
+  return make_list(packed.size() / sizeof(uint32_t),
+                   [&](size_t i) { return new_int(load<uint32_t>(bytes + i * sizeof(uint32_t))); });
+}
+
+// Cuts `cells` into a list for each width. Cells in two columns become tuples.
+nb::object split_rows(const Int64s& cells, const Int64s& widths) {
+  const bool pairs = cells.ndim() == 2 && cells.shape(1) == 2;
+  require(pairs || cells.ndim() == 1, "shape of the cells");
+  const CollectorPause pause;
+  size_t used = 0;
+  return make_list(widths.size(), [&](size_t row) {
+    const auto width = static_cast<size_t>(widths.data()[row]);
+    require(width <= cells.shape(0) - used, "row widths");
+    const int64_t* const first = cells.data() + (pairs ? 2 * used : used);
+    used += width;
+    const auto new_item = [&](size_t i) {
+      return pairs ? new_pair(first + 2 * i) : new_int(first[i]);
+    };
+    return make_list(width, new_item).release().ptr();
+  });
+}
+
+}  // namespace
+
+void bind_lists(nb::module_& module) {
+  module.def("unpack_ids", unpack_ids);
+  module.def("split_rows", split_rows);
+}
+
+}  // namespace tokmill::bindings

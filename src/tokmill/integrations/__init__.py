@@ -1,0 +1,1 @@
+"""Plugs tokmill into other libraries. Nothing here is imported before it is used."""

@@ -1,0 +1,69 @@
+"""Puts a loaded transformers tokenizer on tokmill."""
+
+from __future__ import annotations
+
+from typing import Any, TypeVar
+
+from tokmill._extras import import_extra
+from tokmill.errors import ArgumentTypeError, ConfigError
+from tokmill.formats import tokenizer_json
+from tokmill.tokenizer import Tokenizer
+
+_T = TypeVar("_T")
+
+_SERVED_MAJOR_VERSION = "5"
+_SOURCE = "the transformers tokenizer"
+
+
+def accelerate(tokenizer: _T) -> _T:
+    """Makes a `transformers` tokenizer run on tokmill, in place, and returns it.
+
+    It is still an instance of its class. After an error it is as it was.
+    """
+    transformers = served_transformers()
+    from tokmill.integrations._subclass import accelerated_class
+
+    target: Any = tokenizer
+    if not isinstance(target, transformers.TokenizersBackend):
+        raise ArgumentTypeError(
+            f"accelerate takes a transformers tokenizer that runs on the tokenizers package, "
+            f"not a {type(target).__name__}; load one with AutoTokenizer.from_pretrained"
+        )
+    backend = target.backend_tokenizer
+    if not isinstance(backend, Tokenizer):
+        backend = _copy_backend(backend)
+    target.__class__ = accelerated_class(type(target))
+    target._tokenizer = backend
+    return tokenizer
+
+
+def served_transformers() -> Any:
+    """The transformers module, if its version is one whose internals we know."""
+    transformers = import_extra("transformers", "accelerating a tokenizer")
+    if transformers.__version__.partition(".")[0] != _SERVED_MAJOR_VERSION:
+        raise ConfigError(
+            f"tokmill cannot accelerate transformers {transformers.__version__}; "
+            f"run: pip install 'transformers=={_SERVED_MAJOR_VERSION}.*'"
+        )
+    return transformers
+
+
+def _copy_backend(stock: Any) -> Tokenizer:
+    """Reads the live backend, as model classes rebuild the pipeline of the file that they load."""
+    try:
+        text = stock.to_str()
+    except Exception as error:  # The tokenizers package raises no narrower class.
+        raise ConfigError(
+            f"cannot copy the backend of {_SOURCE} ({error}); accelerate it first, and then set "
+            f"custom components that are built with tokmill"
+        ) from None
+    backend = Tokenizer._from_spec(tokenizer_json.parse(text, _SOURCE, exact_scores=True), _SOURCE)
+    backend.encode_special_tokens = stock.encode_special_tokens
+    # Loading numbers the added tokens afresh, which a backend whose model was swapped has not had.
+    for token in stock.get_added_tokens_decoder().values():
+        if backend.token_to_id(token.content) != stock.token_to_id(token.content):
+            raise ConfigError(
+                f"the added token {token.content!r} of {_SOURCE} has an id that saving and "
+                f"loading would change; save and load the tokenizer, then accelerate it"
+            )
+    return backend
