@@ -247,6 +247,8 @@ def test_import_is_light():
     code = "import sys, tokmill; print(*sys.modules)"
     loaded = subprocess.check_output([sys.executable, "-c", code], text=True).split()
     assert not {"numpy", "asyncio", "huggingface_hub", "click", "tokenizers"} & set(loaded)
+    optional = {"transformers", "tiktoken", "sentencepiece", "datasets", "torch", "ray"}
+    assert not (optional | {"google.protobuf", "fsspec", "pyarrow", "zstandard"}) & set(loaded)
 
 
 def test_thread_variables(monkeypatch):

@@ -94,7 +94,7 @@ def _read_ranks(data: bytes, source: str) -> dict[str, int]:
             raise FormatError(
                 f"{source}, line {number}: expected a token in base64 and a rank, not {line[:60]!r}"
             )
-        token = charmap_decode(a2b_base64(found[1]), "strict", ALPHABET)[0]  # type: ignore[arg-type]
+        token = charmap_decode(a2b_base64(found[1]), "strict", ALPHABET)[0]
         rank = int(found[2])
         if rank > MAX_ID:
             raise FormatError(f"{source}, line {number}: rank {rank} is over the limit, {MAX_ID}")

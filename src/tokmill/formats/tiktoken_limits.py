@@ -25,7 +25,8 @@ def word_pattern(spec: Tokenizer) -> str:
         raise _refusal(f"it cannot run the normalizer ({type(spec.normalizer).__name__})")
     if spec.truncation or spec.padding:
         raise _refusal("it neither truncates nor pads; turn both off first")
-    *splits, last = _steps(spec.pre_tokenizer) or [None]
+    splits = _steps(spec.pre_tokenizer)
+    last = splits.pop() if splits else None
     if not isinstance(last, pre_tokenizers.ByteLevel):
         raise _refusal("it works on bytes, and the pre-tokenizer does not end with ByteLevel")
     if last.add_prefix_space:
