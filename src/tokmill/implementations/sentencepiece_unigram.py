@@ -5,7 +5,9 @@ from __future__ import annotations
 from collections.abc import Sequence
 
 from tokmill import models, normalizers
+from tokmill._files import StrPath, path_name, read_bytes
 from tokmill._regex import Regex
+from tokmill.errors import FormatError
 from tokmill.implementations._assembly import (
     Corpus,
     Files,
@@ -41,6 +43,19 @@ class SentencePieceUnigramTokenizer(BaseTokenizer):
             "add_prefix_space": add_prefix_space,
         }
         super().__init__(tokenizer, parameters)
+
+    @staticmethod
+    def from_spm(filename: StrPath) -> SentencePieceUnigramTokenizer:
+        """The tokenizer in a SentencePiece Unigram `.model` file, as `tokmill.load` reads it."""
+        from tokmill.formats import sentencepiece
+
+        name = path_name(filename)
+        tokenizer = Tokenizer._from_spec(sentencepiece.parse(read_bytes(name), name), name)
+        if not isinstance(tokenizer.model, models.Unigram):
+            raise FormatError(f"{name}: the model is not Unigram; read it with tokmill.load")
+        wrapper = SentencePieceUnigramTokenizer.__new__(SentencePieceUnigramTokenizer)
+        BaseTokenizer.__init__(wrapper, tokenizer, {"model": "SentencePieceUnigram"})
+        return wrapper
 
     def train(
         self,

@@ -10,7 +10,7 @@ from tokmill import _kernel
 from tokmill.errors import ConfigError
 from tokmill.formats.sentencepiece import message
 from tokmill.formats.sentencepiece.message import CONTROL, NORMAL, UNUSED, USER_DEFINED, ModelFile
-from tokmill.formats.sentencepiece.text import literal
+from tokmill.formats.sentencepiece.text import literal, trailing_splits
 from tokmill.spec import merges, models, pre_tokenizers
 from tokmill.spec.added_tokens import AddedToken
 from tokmill.spec.base import Pattern
@@ -23,6 +23,7 @@ def convert(file: ModelFile) -> tuple[models.Model, PreTokenizer | None, list[Ad
     if file.algorithm == message.WORD:
         raise ConfigError("a word model gives one id to a run of unknown words")
     model, splits, added = _unigram(file) if file.algorithm == message.UNIGRAM else _bpe(file)
+    splits = trailing_splits(file) + splits
     return model, pre_tokenizers.Sequence(tuple(splits)) if splits else None, added
 
 

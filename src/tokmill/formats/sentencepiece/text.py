@@ -3,13 +3,22 @@
 from __future__ import annotations
 
 from tokmill.errors import ConfigError
-from tokmill.formats.sentencepiece.message import SPACE, USER_DEFINED, ModelFile
+from tokmill.formats.sentencepiece.message import (
+    CONTROL,
+    NORMAL,
+    SPACE,
+    UNIGRAM,
+    USER_DEFINED,
+    ModelFile,
+)
 from tokmill.spec import decoders, normalizers
 from tokmill.spec.base import Pattern
 from tokmill.spec.normalizers import Normalizer, Replace
+from tokmill.spec.pre_tokenizers import Split
 
 # A noncharacter and private-use characters, which Unicode's normal forms leave alone.
-_ESCAPE, _FIRST_CODE = "\ufdd0", 0xF0000
+_ESCAPE, _CODES = "\ufdd0", 0xF0000
+_START = _ESCAPE * 2
 _ANY_NUMBER = 2**31 - 1
 
 
@@ -19,40 +28,61 @@ def literal(text: str) -> str:
 
 
 def normalizer(file: ModelFile) -> Normalizer | None:
+    """All but the removal of trailing spaces, which `trailing_splits` does."""
     steps = _table_steps(file)
     if file.trims_spaces:
         if spaced := [piece for piece in file.of_kind(USER_DEFINED) if "  " in piece]:
             raise ConfigError(f"the piece {spaced[0]!r} keeps spaces that are otherwise removed")
-        steps += (
-            Replace(Pattern(regex=" {2,}"), " "),
-            Replace(Pattern(regex=rf"\A |[ {file.space}]+\z"), ""),
-        )
-    if file.adds_space:
+        steps.append(Replace(Pattern(regex=" {2,}"), " "))
+    if file.adds_space and file.space_is_suffix:
         append = Replace(Pattern(regex=r"(?<=[\s\S])\z"), " ")
-        # Unless spaces are trimmed, a text that the rules delete still gets its space.
-        steps.insert(
-            len(steps) if file.trims_spaces else 0,
-            append if file.space_is_suffix else normalizers.Prepend(" "),
-        )
+        trim = Replace(Pattern(regex=rf"\A |[ {file.space}]+\z"), "")
+        steps = [*steps, trim, append] if file.trims_spaces else [append, *steps]
+    elif file.adds_space:
+        # Where runs shrink, leading spaces vanish into this one.
+        steps.insert(0, normalizers.Prepend(" "))
+    elif file.trims_spaces:
+        # A pattern with \A would allow no safe cut before a space, so the start gets a mark.
+        drop = Replace(Pattern(regex=f"{_START} ?"), "")
+        steps += _hiding([], [normalizers.Prepend(_START), drop])
     if file.escapes_spaces:
         steps.append(Replace(Pattern(string=" "), SPACE))
+    steps += _masking_steps(file)
     return normalizers.Sequence(tuple(steps)) if steps else None
 
 
+def trailing_splits(file: ModelFile) -> list[Split]:
+    """Removes trailing spaces. A normalizer that did so would allow no safe cut before a space."""
+    if not file.trims_spaces or (file.adds_space and file.space_is_suffix):
+        return []
+    return [Split(Pattern(regex=rf"{file.space}+\z"), "Removed")]
+
+
 def _table_steps(file: ModelFile) -> list[Normalizer]:
-    """The rules, from which user-defined pieces are hidden behind escapes."""
     if not file.rules.table:
         return []
-    hidden = sorted(filter(file.rules.touch, file.of_kind(USER_DEFINED)), key=len, reverse=True)
     steps: list[Normalizer] = [normalizers.Precompiled(file.rules.table)]
-    for code, piece in reversed(list(enumerate([_ESCAPE, *hidden] if hidden else [], _FIRST_CODE))):
-        escape = _ESCAPE + chr(code)
-        steps = [
-            Replace(Pattern(string=piece), escape),
-            *steps,
-            Replace(Pattern(string=escape), piece),
-        ]
-    return steps
+    kept = sorted(filter(file.rules.touch, file.of_kind(USER_DEFINED)), key=len, reverse=True)
+    return _hiding(kept, steps) if kept else steps
+
+
+def _hiding(pieces: list[str], steps: list[Normalizer]) -> list[Normalizer]:
+    """Runs the steps with the pieces, and the escape itself, spelled as escapes."""
+    escapes = {text: _ESCAPE + chr(code) for code, text in enumerate([_ESCAPE, *pieces], _CODES)}
+    return [
+        *(Replace(Pattern(string=text), escape) for text, escape in escapes.items()),
+        *steps,
+        *(Replace(Pattern(string=escape), text) for text, escape in reversed(escapes.items())),
+    ]
+
+
+def _masking_steps(file: ModelFile) -> list[Normalizer]:
+    """Unigram looks a run of unknown characters up, so none may spell a control piece."""
+    if file.algorithm != UNIGRAM or file.byte_fallback:
+        return []
+    known = set("".join(file.of_kind(NORMAL, USER_DEFINED)))
+    foreign = sorted(filter(known.isdisjoint, file.of_kind(CONTROL)), key=len, reverse=True)
+    return [Replace(Pattern(regex="|".join(map(literal, foreign))), _ESCAPE)] if foreign else []
 
 
 def decoder(file: ModelFile) -> decoders.Decoder:
