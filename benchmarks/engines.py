@@ -92,6 +92,9 @@ class Tokmill(Engine, Trains):
     package = "tokmill"
     environment = "own"
 
+    def transformers_tokenizer(self, path: str) -> Any:
+        return __import__(self.package).accelerate(Reference.transformers_tokenizer(path))
+
     def encode_batch(self, texts: list[str]) -> Any:
         return self.tokenizer.encode_flat(texts, add_special_tokens=False)
 
@@ -105,6 +108,12 @@ class Tokmill(Engine, Trains):
 
 class Reference(Engine, Trains):
     package = "tokenizers"
+
+    @staticmethod
+    def transformers_tokenizer(path: str) -> Any:
+        stock = __import__("transformers").PreTrainedTokenizerFast(tokenizer_file=path)
+        stock.pad_token = stock.convert_ids_to_tokens(len(stock) - 1)
+        return stock
 
     def encode_batch(self, texts: list[str]) -> Any:
         return self.tokenizer.encode_batch_fast(texts, add_special_tokens=False)

@@ -13,6 +13,7 @@ REQUIREMENTS = {
         "fastokens==0.3.5",
         "tokie==0.1.4",
         "snaptokens==0.2.6",
+        "transformers==5.27.1",
         "numpy",
     ],
     "tokenizers1": ["tokenizers==1.0.0", "numpy"],

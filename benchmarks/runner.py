@@ -75,7 +75,7 @@ class Runner:
     def _cache_stem(self, suite: str, cell: Cell) -> Path:
         """Changes with what decides the right answer: the files and the code that reads them."""
         tokenizer, text = self.paths(cell)
-        code = inspect.getsource(sys.modules[SUITES[suite].run.__module__])
+        code = inspect.getsource(sys.modules[SUITES[suite].run.__module__]) + SUITES[suite].variant
         stat = text.stat()
         facts = [code, inspect.getsource(corpus), text, stat.st_size, stat.st_mtime, cell.megabytes]
         loaded = (

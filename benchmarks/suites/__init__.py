@@ -1,5 +1,6 @@
 """What is measured: one module a suite."""
 
+from benchmarks.suites.accelerate import TransformersLists, TransformersNumpy
 from benchmarks.suites.base import Suite
 from benchmarks.suites.bulk import Bulk
 from benchmarks.suites.decode import Decode
@@ -18,6 +19,8 @@ SUITES: dict[str, Suite] = {
     "decode": Decode(),
     "load": Load(),
     "memory": Memory(),
+    "transformers-lists": TransformersLists(),
+    "transformers-numpy": TransformersNumpy(),
     "train-bpe": TrainBpe(),
     "train-bpe-tenfold": TrainBpeTenfold(),
     "train-wordpiece": TrainWordPiece(),

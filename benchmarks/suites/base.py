@@ -64,6 +64,7 @@ class Suite(ABC):
     always_times_reference = False
     unit = "MB/s"
     higher_is_better = True
+    variant = ""  # Tells apart suites that share `run` but not its result.
 
     @abstractmethod
     def run(self, engine: Engine, task: Task, meter: Meter) -> None:
