@@ -32,7 +32,7 @@ def accelerate(tokenizer: _T) -> _T:
     backend = target.backend_tokenizer
     if not isinstance(backend, Tokenizer):
         backend = _copy_backend(backend)
-    target.__class__ = accelerated_class(type(target))
+    target.__class__ = accelerated_class(target.__class__)
     target._tokenizer = backend
     return tokenizer
 
