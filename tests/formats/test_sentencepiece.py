@@ -30,6 +30,7 @@ EDGES = [
     "\ufdd0\ufdd0 a",
 ]
 EDGES += [f"{edge}{' ' * count}{edge}" for count in range(50) for edge in ("", "a")]
+EDGES += ["\xa0\u0301", "E\u0301", "â\u0301", "ㅋㅠ", "ｶﾞ", "\u0628\u0651\u064e", "a\r\nb"]
 OPTIONS = [
     {},
     *({"normalization_rule_name": name} for name in ("identity", "nfkc", "nmt_nfkc_cf")),
@@ -84,18 +85,6 @@ def load(data):
     return tokmill.Tokenizer._from_spec(parse(data, "m.model"), "m.model")
 
 
-def without_marks(text):
-    """Drops what joins the character before it, where the docs list a difference."""
-    joining = "\u200c\u200d\uff9e\uff9f\u0e33\u0eb3\r"
-    return "".join(
-        char
-        for char in text
-        if unicodedata.category(char)[0] != "M"
-        and char not in joining
-        and not "\u1160" <= unicodedata.normalize("NFKD", char)[0] <= "\u11ff"
-    )
-
-
 def compare(data, texts):
     ours, theirs = load(data), sentencepiece.SentencePieceProcessor(model_proto=data)
     reference = tokenizers.Tokenizer.from_str(ours.to_str())
@@ -122,10 +111,9 @@ def has_cuts(tokenizer):
 @pytest.mark.parametrize("name", ["mistral-7b", "t5-small"])
 def test_real_models(shared, corpus_sample, name):
     texts = random_texts(1, 1000, MARKED)
-    if name == "t5-small":
-        texts = list(map(without_marks, texts))
     for corpus in ("prose", "code", "world", "cjk"):
         texts += corpus_sample(corpus)
+        texts += [unicodedata.normalize("NFD", text) for text in corpus_sample(corpus)[:5]]
     assert has_cuts(compare((shared / "formats" / f"{name}.model").read_bytes(), EDGES + texts))
 
 
@@ -133,7 +121,7 @@ def test_real_models(shared, corpus_sample, name):
 @pytest.mark.parametrize("model_type", ["bpe", "unigram"])
 def test_options(model_type, options):
     data, lines = train(model_type, **options)
-    texts = [*EDGES, *lines, *map(without_marks, random_texts(2, 200, MARKED))]
+    texts = [*EDGES, *lines, *random_texts(2, 200, MARKED)]
     is_suffix = "treat_whitespace_as_suffix" in options
     if is_suffix:
         # The docs list the difference for a text of which the rules leave nothing.
@@ -147,6 +135,16 @@ def test_options(model_type, options):
 def test_character_model(options):
     data, lines = train("char", **options)
     compare(data, EDGES + lines)
+
+
+@pytest.mark.parametrize("lengths", [(2, 4, 8), (2, 3, 4, 5), (6, 2, 4, 3, 12)])
+def test_runs_of_spaces_that_tie(lengths):
+    def add_runs(model):
+        model.normalizer_spec.remove_extra_whitespaces = False
+        for length in lengths:
+            model.pieces.add(piece="▁" * length, score=-1e9)
+
+    compare(edited("bpe", add_runs), EDGES)
 
 
 def mark_unused(model):

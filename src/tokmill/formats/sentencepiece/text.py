@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from tokmill.errors import ConfigError
+from tokmill.formats.sentencepiece import composing
 from tokmill.formats.sentencepiece.message import (
     CONTROL,
     NORMAL,
@@ -18,7 +19,7 @@ from tokmill.spec.pre_tokenizers import Split
 
 # A noncharacter and private-use characters, which Unicode's normal forms leave alone.
 _ESCAPE, _CODES = "\ufdd0", 0xF0000
-_START = _ESCAPE * 2
+_MARK = _ESCAPE * 2  # No text holds this once it is escaped.
 _ANY_NUMBER = 2**31 - 1
 
 
@@ -43,8 +44,8 @@ def normalizer(file: ModelFile) -> Normalizer | None:
         steps.insert(0, normalizers.Prepend(" "))
     elif file.trims_spaces:
         # A pattern with \A would allow no safe cut before a space, so the start gets a mark.
-        drop = Replace(Pattern(regex=f"{_START} ?"), "")
-        steps += _hiding([], [normalizers.Prepend(_START), drop])
+        drop = Replace(Pattern(regex=f"{_MARK} ?"), "")
+        steps += _hiding([], [normalizers.Prepend(_MARK), drop])
     if file.escapes_spaces:
         steps.append(Replace(Pattern(string=" "), SPACE))
     steps += _masking_steps(file)
@@ -61,8 +62,10 @@ def trailing_splits(file: ModelFile) -> list[Split]:
 def _table_steps(file: ModelFile) -> list[Normalizer]:
     if not file.rules.table:
         return []
-    steps: list[Normalizer] = [normalizers.Precompiled(file.rules.table)]
     kept = sorted(filter(file.rules.touch, file.of_kind(USER_DEFINED)), key=len, reverse=True)
+    if composing.composes(file.rules):
+        return _hiding(kept, composing.steps(file.rules, _MARK))
+    steps: list[Normalizer] = [normalizers.Precompiled(file.rules.table)]
     return _hiding(kept, steps) if kept else steps
 
 
