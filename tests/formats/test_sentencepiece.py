@@ -31,6 +31,7 @@ EDGES = [
 ]
 EDGES += [f"{edge}{' ' * count}{edge}" for count in range(50) for edge in ("", "a")]
 EDGES += ["\xa0\u0301", "E\u0301", "â\u0301", "ㅋㅠ", "ｶﾞ", "\u0628\u0651\u064e", "a\r\nb"]
+EDGES += ["a\u0308\u0323", "e\u0323\u0302", "\u0302\u093c"]
 OPTIONS = [
     {},
     *({"normalization_rule_name": name} for name in ("identity", "nfkc", "nmt_nfkc_cf")),

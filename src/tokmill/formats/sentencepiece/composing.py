@@ -7,14 +7,18 @@ one. So it is shown single characters, and NFC does the work of the longer rules
 from __future__ import annotations
 
 import unicodedata
+from collections import defaultdict
 from functools import cache
+from itertools import chain, pairwise
 
 from tokmill.formats.sentencepiece.rules import Rules
 from tokmill.spec.base import Pattern
 from tokmill.spec.normalizers import NFC, Normalizer, Precompiled, Replace
 
-_JAMO_TAILS = "\u1161-\u1175\u11a8-\u11c2"
-_ATTACHED = rf"\p{{M}}{_JAMO_TAILS}" + "\u200c\u200d\u0e33\u0eb3\uff9e\uff9f\U0001f3fb-\U0001f3ff"
+_INITIALS, _VOWELS, _FINALS = "\u1100-\u1112", "\u1161-\u1175", "\u11a8-\u11c2"
+_ATTACHED = (
+    rf"\p{{M}}{_VOWELS}{_FINALS}" + "\u200c\u200d\u0e33\u0eb3\uff9e\uff9f\U0001f3fb-\U0001f3ff"
+)
 
 
 def composes(rules: Rules) -> bool:
@@ -24,25 +28,32 @@ def composes(rules: Rules) -> bool:
 
 def steps(rules: Rules, wall: str) -> list[Normalizer]:
     """`wall` is a text that no rule changes and no input holds."""
-    composed, tails = _compositions()
+    joints = (f"(?<=[{left}]){wall}(?=[{right}])" for left, right in _joints())
     return [
         Replace(Pattern(regex=rf"(?<=[^\n])(?=[{_ATTACHED}])|(?<=\r)(?=\n)"), wall),
         Precompiled(rules.table),
         # The rules neither reorder marks nor add one to a character that is already composed.
-        Replace(Pattern(regex=f"(?<![{composed}]){wall}(?=[{tails}])"), ""),
+        Replace(Pattern(regex="|".join(joints)), ""),
         NFC(),
         Replace(Pattern(string=wall), ""),
     ]
 
 
 @cache
-def _compositions() -> tuple[str, str]:
-    """The insides of two character classes: what NFC makes, and what it joins to a base."""
-    pairs = {
-        char: chr(int(parts[1], 16))
-        for char in map(chr, range(0x3100))
-        if len(parts := unicodedata.decomposition(char).split()) == 2
-        and not parts[0].startswith("<")
-        and unicodedata.is_normalized("NFC", char)
-    }
-    return "".join(pairs) + "\uac00-\ud7a3", "".join(sorted(set(pairs.values()))) + _JAMO_TAILS
+def _joints() -> list[tuple[str, str]]:
+    """What follows what inside decomposed characters, as the insides of character classes.
+
+    A class for each pair would make the pattern too large for the proof of safe cuts. Pairs of marks
+    are grouped by combining class, so that NFC finds nothing to reorder.
+    """
+    groups: dict[int, set[tuple[str, str]]] = defaultdict(set)
+    for char in map(chr, chain(range(0x3100), range(0x11000, 0x11A00))):
+        if unicodedata.is_normalized("NFC", char):
+            for left, right in pairwise(unicodedata.normalize("NFD", char)):
+                order = unicodedata.combining(right) if unicodedata.combining(left) else 0
+                groups[order].add((left, right))
+    joints = [
+        ("".join(sorted(dict(pairs))), "".join(sorted({right for _, right in pairs})))
+        for pairs in groups.values()
+    ]
+    return [*joints, (_INITIALS + _VOWELS, _VOWELS + _FINALS)]
