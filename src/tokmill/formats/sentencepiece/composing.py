@@ -43,8 +43,8 @@ def steps(rules: Rules, wall: str) -> list[Normalizer]:
 def _joints() -> list[tuple[str, str]]:
     """What follows what inside decomposed characters, as the insides of character classes.
 
-    A class for each pair would make the pattern too large for the proof of safe cuts. Pairs of marks
-    are grouped by combining class, so that NFC finds nothing to reorder.
+    A class for each pair would make the pattern too large for the proof of safe cuts. Pairs of
+    marks are grouped by combining class, so that NFC finds nothing to reorder.
     """
     groups: dict[int, set[tuple[str, str]]] = defaultdict(set)
     for char in map(chr, chain(range(0x3100), range(0x11000, 0x11A00))):
