@@ -55,6 +55,7 @@ from tokmill.tokenizer import Chunk, FlatIds, Tokenizer, load
 from tokmill.training._counts import WordCounts
 
 if _typing.TYPE_CHECKING:
+    from tokmill._recipes.converting import Converted, convert
     from tokmill._recipes.extending import extend
     from tokmill._recipes.pruning import Pruned, prune
     from tokmill._recipes.run import train
@@ -71,6 +72,7 @@ __all__ = [
     "CharBPETokenizer",
     "Chunk",
     "ConfigError",
+    "Converted",
     "EncodeInput",
     "Encoding",
     "FileAccessError",
@@ -101,6 +103,7 @@ __all__ = [
     "WordCounts",
     "__version__",
     "accelerate",
+    "convert",
     "decoders",
     "errors",
     "extend",
@@ -120,8 +123,10 @@ __all__ = [
 
 # Public names whose modules are too slow to import before they are used.
 _LAZY = {
+    "Converted": "tokmill._recipes.converting",
     "Pruned": "tokmill._recipes.pruning",
     "accelerate": "tokmill.integrations._accelerate",
+    "convert": "tokmill._recipes.converting",
     "extend": "tokmill._recipes.extending",
     "patch_transformers": "tokmill.integrations._patch",
     "prune": "tokmill._recipes.pruning",

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import os
-from collections.abc import Callable, Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from typing import TYPE_CHECKING, Any, NamedTuple, TypeVar
 
 from tokmill import _options
@@ -20,7 +20,7 @@ from tokmill._loading import loading
 from tokmill._postprocessing.padding import pad, padded_width
 from tokmill._progress import progress_bar
 from tokmill.encoding import Encoding
-from tokmill.errors import ArgumentTypeError, ConfigError
+from tokmill.errors import ArgumentTypeError, ConfigError, MissingFileError
 from tokmill.formats import default, hub, tokenizer_json
 from tokmill.formats import load as files
 from tokmill.models import Model
@@ -50,12 +50,26 @@ class FlatIds(NamedTuple):
 
 
 def load(
-    source: StrPath | None = None, *, revision: str | None = None, token: str | bool | None = None
+    source: StrPath | None = None,
+    *,
+    pattern: str | None = None,
+    special_tokens: Mapping[str, int] | None = None,
+    revision: str | None = None,
+    token: str | bool | None = None,
 ) -> Tokenizer:
-    """Loads a file, a folder or a Hub repository; without a source, the embedded default."""
+    """Loads a file, a folder or a Hub repository; without a source, the embedded default.
+
+    The content tells the format. `pattern` and `special_tokens` complete a tiktoken file.
+    """
+    if pattern is not None:
+        check_text(pattern, "pattern")
     if source is None:
+        files.refuse_options("the embedded tokenizer", pattern, special_tokens)
         return Tokenizer._from_spec(*default.read())
-    return Tokenizer._from_spec(*files.read(source, revision=revision, token=token))
+    spec, name = files.read(
+        source, pattern=pattern, special_tokens=special_tokens, revision=revision, token=token
+    )
+    return Tokenizer._from_spec(spec, name)
 
 
 class Tokenizer(Editable):
@@ -72,14 +86,14 @@ class Tokenizer(Editable):
 
     @staticmethod
     def from_str(json: str) -> Tokenizer:
-        spec = tokenizer_json.parse(check_text(json, "json"), "<string>")
+        spec = files.parse_json(check_text(json, "json").encode(), "<string>")
         return Tokenizer._from_spec(spec, "<string>")
 
     @staticmethod
     def from_buffer(buffer: bytes) -> Tokenizer:
         if not isinstance(buffer, bytes | bytearray | memoryview):
             raise ArgumentTypeError(f"buffer must be bytes, not {type(buffer).__name__}")
-        return Tokenizer._from_spec(tokenizer_json.parse(bytes(buffer), "<buffer>"), "<buffer>")
+        return Tokenizer._from_spec(files.parse_json(bytes(buffer), "<buffer>"), "<buffer>")
 
     @staticmethod
     def from_pretrained(
@@ -87,7 +101,10 @@ class Tokenizer(Editable):
     ) -> Tokenizer:
         """Loads the tokenizer.json of a Hub repository."""
         name = check_text(identifier, "identifier")
-        return Tokenizer.from_file(hub.download(name, files.FILENAME, revision, token))
+        try:
+            return Tokenizer.from_file(hub.download(name, files.FILENAME, revision, token))
+        except hub.NoSuchEntry as error:
+            raise MissingFileError(f"{error}; tokmill.load reads other formats too") from error
 
     def to_str(self, pretty: bool = False) -> str:
         return tokenizer_json.dump(self._to_spec(), pretty)

@@ -8,7 +8,7 @@ import pytest
 
 from tokmill._files import open_atomic, read_text, write_atomic
 from tokmill.errors import FileAccessError, FormatError, MissingFileError
-from tokmill.formats import load
+from tokmill.formats import hub, load
 
 DOCUMENT = '{"model": {"vocab": {"a": 0}, "merges": []}}'
 
@@ -55,7 +55,7 @@ def test_a_file_and_its_folder_read_alike(tmp_path):
 @pytest.mark.parametrize("name", ["./absent", "a/b/c", "absent.json", "two words", ""])
 def test_a_missing_path_is_not_sought_on_the_hub(monkeypatch, tmp_path, name):
     monkeypatch.chdir(tmp_path)
-    monkeypatch.delattr(load.hub, "download")
+    monkeypatch.delattr(hub, "download")
     with pytest.raises(MissingFileError, match="no such file"):
         load.read(name)
 

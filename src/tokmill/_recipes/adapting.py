@@ -29,7 +29,7 @@ from tokmill.training._table import WordTable
 Inputs = StrPath | Sequence[StrPath] | WordCounts
 
 # What a `transformers` folder may hold beside its configuration that names no id.
-_CARRIED_FILES = ("special_tokens_map.json", "chat_template.jinja")
+_CARRIED_FILES = ("special_tokens_map.json", transformers_folder.TEMPLATE_FILE)
 
 
 @dataclass(frozen=True)

@@ -17,8 +17,6 @@ from tokmill.spec import models, pre_tokenizers
 from tokmill.spec import tokenizer as specs
 from tokmill.tokenizer import Tokenizer
 
-_ROLES = tuple(f"{role}_token" for role in ("bos", "eos", "unk", "sep", "pad", "cls", "mask"))
-
 
 def recipe_like(source: StrPath | Tokenizer) -> Recipe:
     config: dict[str, Any] = {}
@@ -71,11 +69,7 @@ def _tokens_in_use(spec: specs.Tokenizer) -> Iterator[str]:
 
 def _roles(recipe: Recipe, config: dict[str, Any]) -> dict[str, str]:
     """Those of the configuration; without one, those that the tokens' names suggest."""
-    stated = {}
-    for role in _ROLES:
-        value = config.get(role)
-        if isinstance(content := value.get("content") if isinstance(value, dict) else value, str):
-            stated[role] = content
+    stated = transformers_folder.stated_roles(config)
     usual = [pair for each in RECIPES.values() for pair in each.roles.items()]
     present = {token.content for token in recipe.pipeline.added_tokens}
     if "<mask>" in present:

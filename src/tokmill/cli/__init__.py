@@ -23,6 +23,7 @@ _COMMANDS = (
     "train",
     "extend",
     "prune",
+    "convert",
 )
 
 # What a shell reports for a process that SIGINT or SIGPIPE ended.

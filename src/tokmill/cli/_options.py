@@ -71,7 +71,7 @@ tokenizer = click.option(
     "--tokenizer",
     "source",
     metavar="SOURCE",
-    help="A tokenizer file, a folder that holds one, or a name on the Hugging Face Hub. "
+    help="A tokenizer file in any format, a folder that holds one, or a name on the Hugging Face Hub. "
     "The default is the embedded tokenizer.",
 )
 

@@ -8,6 +8,7 @@ import re
 from tokmill.corpus._records import Format, ReadOptions
 from tokmill.corpus._sources import Source
 from tokmill.errors import InputError
+from tokmill.formats import signatures
 
 _COMPRESSED = (".gz", ".gzip", ".zst", ".zstd")
 _JSON = (".jsonl", ".ndjson", ".jsonlines", ".json")
@@ -67,8 +68,8 @@ def _check_json_lines(name: str, head: bytes) -> None:
 
 
 def _refuse_web_page(name: str, head: bytes) -> None:
-    if re.match(rb"\s*<(!doctype html|html)", head, re.IGNORECASE):
-        raise InputError(f"{name}: the file is a web page, not the data; download the raw file")
+    if signatures.is_web_page(head):
+        raise InputError(f"{name}: the file is {signatures.WEB_PAGE}")
 
 
 def _refuse_carriage_returns(name: str, head: bytes) -> None:

@@ -12,25 +12,18 @@ from typing import Any, BinaryIO
 
 from tokmill._extras import import_extra
 from tokmill.errors import InputError
+from tokmill.formats import signatures
 
 CHUNK_BYTES = 1 << 21
 HEAD_BYTES = 1 << 12
 # A decompressor has no limit on its output, which can be 32,768 times its input.
 _ZSTD_STEP = 1 << 11
 
-_COMPRESSIONS = {"gzip": rb"\x1f\x8b", "zstd": rb"\x28\xb5\x2f\xfd|[\x50-\x5f]\x2a\x4d\x18"}
-# The mark of UTF-32 starts with that of UTF-16.
-_ENCODINGS = ("utf-8", "utf-32-le", "utf-32-be", "utf-16-le", "utf-16-be")
+_COMPRESSIONS = {"gzip": signatures.GZIP, "zstd": rb"\x28\xb5\x2f\xfd|[\x50-\x5f]\x2a\x4d\x18"}
 _REPACK = "unpack it, or compress its files with gzip or zstd"
 _NOT_TEXT = {
-    rb"version https://git-lfs\.": "a Git LFS pointer, not the data; run `git lfs pull`",
-    rb"PK\x03\x04": f"a zip archive; {_REPACK}",
-    rb"(?s).{257}ustar(\x00|  \x00)": f"a tar archive; {_REPACK}",
-    rb"BZh[1-9]1AY&SY": f"compressed with bzip2; {_REPACK}",
-    rb"\xfd7zXZ\x00": f"compressed with xz; {_REPACK}",
     rb"ARROW1\x00|\xff{4}..\x00\x00": "an Arrow file; save it as Parquet",
     rb"PAR1\x15": "Parquet, which cannot be read as text, compressed, or from a pipe",
-    rb"([^\0]\0){4}|(\0[^\0]){4}": "UTF-16 without a byte order mark; save it as UTF-8",
 }
 
 
@@ -74,15 +67,15 @@ class Stream:
             pieces = _gunzip(tap) if self.compression == "gzip" else _unzstd(tap, name)
             chunks = _regroup(_name_damage(pieces, name, self.compression))
         head, chunks = _peek(chunks)
-        self.encoding = next((e for e in _ENCODINGS if head.startswith("\ufeff".encode(e))), None)
+        self.encoding = signatures.marked_encoding(head)
         if self.encoding not in (None, "utf-8"):
             head, chunks = _peek(_transcode(chunks, name, str(self.encoding)))
         if self.encoding:
             chunks = _drop(chunks, len(codecs.BOM_UTF8))
         self.head, self.chunks = head.removeprefix(codecs.BOM_UTF8), chunks
-        for magic, what in _NOT_TEXT.items():
-            if re.match(magic, self.head):
-                raise InputError(f"{name}: the file is {what}")
+        tables = (what for magic, what in _NOT_TEXT.items() if re.match(magic, self.head))
+        if what := next(tables, None) or signatures.unusable(self.head, _REPACK):
+            raise InputError(f"{name}: the file is {what}")
 
     @property
     def is_verbatim(self) -> bool:

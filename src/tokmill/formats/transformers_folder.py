@@ -10,11 +10,16 @@ from typing import Any
 
 import msgspec
 
-from tokmill._files import StrPath, naming_errors, path_name, read_text, write_atomic
+from tokmill._files import StrPath, naming_errors, path_name, write_atomic
 from tokmill.errors import FileAccessError, FormatError
+from tokmill.formats import content
 
 CONFIG_FILE = "tokenizer_config.json"
+ADDED_TOKENS_FILE = "added_tokens.json"
+TEMPLATE_FILE = "chat_template.jinja"
 NO_LENGTH_LIMIT = 10**9
+
+_ROLES = tuple(f"{role}_token" for role in ("bos", "eos", "unk", "sep", "pad", "cls", "mask"))
 
 
 def config_text(
@@ -46,9 +51,18 @@ def read_config(folder: StrPath) -> dict[str, Any]:
     if not os.path.exists(path):
         return {}
     try:
-        return msgspec.json.decode(read_text(path), type=dict[str, Any])
-    except (msgspec.DecodeError, RecursionError) as error:
+        return msgspec.json.decode(content.read(path), type=dict[str, Any])
+    except (msgspec.DecodeError, UnicodeError, RecursionError) as error:
         raise FormatError(f"{path}: not a JSON object ({error}); repair or remove it") from None
+
+
+def stated_roles(config: Mapping[str, Any]) -> dict[str, str]:
+    roles = {}
+    for role in _ROLES:
+        value = config.get(role)
+        if isinstance(token := value.get("content") if isinstance(value, dict) else value, str):
+            roles[role] = token
+    return roles
 
 
 def check_folder(folder: StrPath) -> None:

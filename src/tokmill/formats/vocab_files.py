@@ -17,8 +17,8 @@ _WHITESPACE = "\t\n\v\f\r \x85\xa0\u1680\u2028\u2029\u202f\u205f\u3000" + "".joi
 )
 
 
-def _lines(path: StrPath) -> list[str]:
-    text = read_text(path).replace("\r\n", "\n")
+def _lines(text: str) -> list[str]:
+    text = text.replace("\r\n", "\n")
     return text.removesuffix("\n").split("\n") if text else []
 
 
@@ -27,12 +27,19 @@ def read_vocab_json(path: StrPath) -> dict[str, int]:
 
 
 def read_vocab_txt(path: StrPath) -> dict[str, int]:
-    return {line.rstrip(_WHITESPACE): number for number, line in enumerate(_lines(path))}
+    return parse_vocab_txt(read_text(path))
+
+
+def parse_vocab_txt(text: str) -> dict[str, int]:
+    return {line.rstrip(_WHITESPACE): number for number, line in enumerate(_lines(text))}
 
 
 def read_merges_txt(path: StrPath) -> list[tuple[str, str]]:
-    name = path_name(path)
-    lines = enumerate(_lines(path), start=1)
+    return parse_merges_txt(read_text(path), path_name(path))
+
+
+def parse_merges_txt(text: str, name: str) -> list[tuple[str, str]]:
+    lines = enumerate(_lines(text), start=1)
     pairs = (split_merge(line, Place(name, f"line {number}")) for number, line in lines)
     return [pair for pair in pairs if pair]
 
