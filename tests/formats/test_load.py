@@ -68,6 +68,12 @@ def test_wrong_files_are_called_what_they_are(tmp_path, read):
             read(written(tmp_path / "wrong", data))
 
 
+@pytest.mark.parametrize("lost", [2, 5, 7])
+def test_a_tiktoken_file_cut_inside_a_line_is_truncated(tmp_path, lost):
+    with pytest.raises(tokmill.FormatError, match="the file is truncated"):
+        tokmill.load(written(tmp_path / "ranks", RANKS[:-lost]), pattern=".")
+
+
 def test_unpacking_is_bounded(tmp_path, monkeypatch):
     monkeypatch.setattr(content, "MAX_UNPACKED", len(DOCUMENT.encode()))
     assert tokmill.load(written(tmp_path / "a", gzip.compress(DOCUMENT.encode()))).get_vocab()

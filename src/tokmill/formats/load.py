@@ -128,7 +128,12 @@ def _read_other(
     from tokmill.formats import sentencepiece, tiktoken, vocab_pipelines
 
     if tiktoken.looks_like(data):
-        return tiktoken.parse(data, path, pattern=pattern, special_tokens=special_tokens)
+        try:
+            return tiktoken.parse(data, path, pattern=pattern, special_tokens=special_tokens)
+        except FormatError as error:
+            unfinished_line = data.count(b"\n") + 1
+            is_cut = str(error).startswith(f"{path}, line {unfinished_line}:")
+            raise (content.truncated(path) if is_cut else error) from None
     if sentencepiece.looks_like(data):
         refuse_options(path, pattern, special_tokens)
         return sentencepiece.parse(data, path)
