@@ -9,7 +9,7 @@ from types import SimpleNamespace
 import huggingface_hub
 import pytest
 import tokenizers
-from huggingface_hub.errors import EntryNotFoundError
+from huggingface_hub.errors import EntryNotFoundError, LocalEntryNotFoundError
 
 import tokmill
 from support.compare import assert_same_encodings
@@ -135,7 +135,10 @@ def test_a_folder_prefers_tokenizer_json(shared, tmp_path):
     assert tokmill.load(tmp_path).get_vocab() == {"é": 0}
 
 
-def test_the_hub_is_asked_only_for_what_it_has(tmp_path, monkeypatch):
+@pytest.mark.parametrize(
+    "absent", [EntryNotFoundError, LocalEntryNotFoundError], ids=["hub", "mirror"]
+)
+def test_the_hub_is_asked_only_for_what_it_has(tmp_path, monkeypatch, absent):
     files = {"vocab.txt": WORDS, "tokenizer_config.json": '{"do_lower_case": false}', "x.bin": ""}
     asked = []
 
@@ -144,7 +147,9 @@ def test_the_hub_is_asked_only_for_what_it_has(tmp_path, monkeypatch):
         if name == "a/down":
             raise ConnectionError("reset")
         if filename not in files:
-            raise EntryNotFoundError("absent")
+            cause = OSError()
+            cause.response = SimpleNamespace(status_code=404)
+            raise absent("absent") from cause
         return written(tmp_path / filename, files[filename])
 
     listing = SimpleNamespace(siblings=[SimpleNamespace(rfilename=name) for name in files])

@@ -80,6 +80,9 @@ def _explaining(identifier: str, filename: str, revision: str | None) -> Iterato
     except errors.RevisionNotFoundError as error:
         raise missing(f"the repository has no revision {revision!r}") from error
     except errors.LocalEntryNotFoundError as error:
+        # A mirror's 404 lacks the header that says what is missing, and passes for an outage.
+        if getattr(getattr(error.__cause__, "response", None), "status_code", None) == 404:
+            raise missing(f"the Hub has no {filename} under this name", NoSuchEntry) from error
         raise missing(
             f"{filename} is not in the cache, and the Hub is out of reach or HF_HUB_OFFLINE is set",
             NotCached,
