@@ -29,13 +29,16 @@ class Sample:
     def watch(self, batches: Iterable[Texts]) -> Iterator[Texts]:
         for batch in batches:
             for index in range(0, len(batch), len(batch) // _EXCERPTS_PER_BATCH + 1):
-                if self._offered % self._stride == 0:
-                    self.excerpts.append(batch[index][:_EXCERPT_LENGTH])
-                self._offered += 1
-                if len(self.excerpts) == _EXCERPTS:
-                    del self.excerpts[1::2]
-                    self._stride *= 2
+                self.offer(batch[index])
             yield batch
+
+    def offer(self, text: str) -> None:
+        if self._offered % self._stride == 0:
+            self.excerpts.append(text[:_EXCERPT_LENGTH])
+        self._offered += 1
+        if len(self.excerpts) == _EXCERPTS:
+            del self.excerpts[1::2]
+            self._stride *= 2
 
 
 def compression(

@@ -11,8 +11,9 @@ from tokmill import WordCounts
 from tokmill._files import StrPath, path_name
 from tokmill._progress import progress_bar
 from tokmill._recipes.card import Sample
+from tokmill._recipes.counting_on_ray import count_on_ray
 from tokmill.corpus._readers import read_texts
-from tokmill.corpus._records import Documents
+from tokmill.corpus._records import Documents, ReadOptions
 from tokmill.corpus._sources import find_sources
 from tokmill.errors import ArgumentTypeError, ConfigError, InputError
 from tokmill.tokenizer import Tokenizer
@@ -65,6 +66,7 @@ class Inputs:
         separator: str | None,
         max_words: int | None,
         show_progress: bool,
+        ray: str | None = None,
     ) -> WordCounts:
         for name, counts in self.counted:
             try:
@@ -79,20 +81,27 @@ class Inputs:
             if documents is None and separator is None:
                 documents = "raw-line"  # As in Tokenizer.train, so that a long file streams.
             with progress_bar("Counting words", in_bytes=True, show=show_progress) as bar:
-                batches = read_texts(
-                    self.paths,
-                    field=field,
-                    documents=documents,
-                    separator=separator,
-                    progress=bar.update,
-                )
-                parts.append(counter._count_words(self.sample.watch(batches), max_words))
+                if ray is None:
+                    batches = read_texts(
+                        self.paths,
+                        field=field,
+                        documents=documents,
+                        separator=separator,
+                        progress=bar.update,
+                    )
+                    fresh = counter._count_words(self.sample.watch(batches), max_words)
+                else:
+                    options = ReadOptions(field, documents, separator)
+                    fresh = count_on_ray(
+                        ray, counter, self.paths, options, max_words, self.sample, bar.update
+                    )
+            parts.append(fresh)
         elif max_words is not None:
             raise ConfigError("max_words caps the counting of text, but every input is counted")
         counts = parts[0].merge(*parts[1:]) if len(parts) > 1 else parts[0]
         if not len(counts):
             raise InputError(f"{', '.join(self.names())}: the corpus has no words to learn from")
-        if self.paths and (fresh := parts[-1]).pruned_words:
+        if self.paths and fresh.pruned_words:
             share = fresh.pruned_occurrences / (fresh.pruned_occurrences + occurrences(fresh))
             warnings.warn(
                 f"to keep at most {max_words:,} distinct words, {fresh.pruned_words:,} rare ones "

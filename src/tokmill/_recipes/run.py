@@ -46,13 +46,15 @@ def train(
     separator: str | None = None,
     max_words: int | None = None,
     save_counts: StrPath | None = None,
+    ray: str | None = None,
     show_progress: bool = True,
 ) -> Tokenizer:
     """Trains a tokenizer on files, folders, globs and word counts.
 
     The pipeline is that of `recipe` ("encoder" by default) or of the tokenizer `like`.
     `special_tokens` follow the pipeline's own. `output` gets a folder that transformers loads, and
-    `save_counts` a file of word counts that can be the input of later runs.
+    `save_counts` a file of word counts that can be the input of later runs. `ray` is the address
+    of a Ray cluster on which to count the words.
     """
     extra = _checked_tokens(special_tokens)
     chosen = choose_recipe(recipe, like).with_special_tokens(extra)
@@ -78,6 +80,7 @@ def train(
         separator=separator,
         max_words=max_words,
         show_progress=show_progress,
+        ray=ray,
     )
     if save_counts is not None:
         counts.save(save_counts)

@@ -9,7 +9,7 @@ import click
 from tokmill._recipes.catalog import DEFAULT_RECIPE, DEFAULT_VOCAB_SIZE, RECIPES
 from tokmill.cli import _options, _output
 
-_READING = ("field", "documents", "separator", "max_words")
+_READING = ("field", "documents", "separator", "max_words", "ray")
 
 
 @click.command("train")
@@ -58,6 +58,7 @@ _READING = ("field", "documents", "separator", "max_words")
     help="Bound memory: keep at most this many distinct words, and prune the rarest.",
 )
 @click.option("--save-counts", metavar="FILE", help="Save the word counts, to be a later INPUT.")
+@click.option("--ray", metavar="ADDRESS", help="Count the words on this Ray cluster.")
 def command(inputs: tuple[str, ...], **options: Any) -> None:
     """Train a tokenizer, and write a folder that transformers loads.
 
