@@ -1,0 +1,144 @@
+"""manifest.json, which describes a finished corpus.
+
+The ids of all documents form one stream: the shards in order, then the tail. A document may
+continue from one shard into the next. In every format, a shard's `ends` file is a 1-D int64 .npy
+that says where documents end, counted in tokens from that shard's start.
+"""
+
+from __future__ import annotations
+
+import os
+import zlib
+from typing import Literal, TypeVar
+
+import msgspec
+
+from tokmill._files import StrPath, naming_errors, path_name, read_bytes
+from tokmill.corpus._records import Documents, Format
+from tokmill.corpus._sources import Source
+from tokmill.errors import FormatError, MissingFileError
+
+MANIFEST_FILE = "manifest.json"
+SKIPPED_FILE = "skipped.jsonl"
+WORK_FOLDER = ".work"
+VERSION = 1
+PARQUET_COLUMN = "input_ids"
+
+ShardFormat = Literal["npy", "megatron", "llmc", "nanogpt", "parquet"]
+IdType = Literal["uint8", "uint16", "uint32", "int32"]
+OnError = Literal["stop", "skip"]
+
+_T = TypeVar("_T")
+
+
+class Options(msgspec.Struct, frozen=True):
+    """The arguments of `prepare` that decide the bytes."""
+
+    format: ShardFormat
+    field: str
+    documents: Documents | None
+    separator: str | None
+    input_format: Format | None
+    eos: str | None
+    bos: str | None
+    add_special_tokens: bool
+    encode_special_tokens: bool
+    shard_tokens: int
+    seq_len: int | None
+    on_error: OnError
+
+
+class File(msgspec.Struct, frozen=True):
+    """A file in the corpus's folder. `crc32` is in hexadecimal, and covers all of it."""
+
+    name: str
+    size: int
+    crc32: str
+
+
+class Shard(msgspec.Struct, frozen=True):
+    """`documents` counts those that end here. Unless `ids` is Parquet, they start at `offset`."""
+
+    tokens: int
+    documents: int
+    offset: int
+    ids: File
+    ends: File
+    index: File | None = None  # Megatron's .idx
+
+    @property
+    def files(self) -> list[File]:
+        return [file for file in (self.ids, self.ends, self.index) if file]
+
+
+class Recipe(msgspec.Struct, frozen=True):
+    """Everything that makes one job differ from another."""
+
+    version: int
+    tokenizer_sha256: str
+    dtype: IdType
+    options: Options
+    inputs: list[Source]
+
+
+class Manifest(Recipe, frozen=True):
+    """`tail` is what follows the last full row of `seq_len`: a 1-D .npy in every format.
+
+    `tokens` and `documents` include it.
+    """
+
+    documents: int
+    tokens: int
+    text_bytes: int
+    skipped: int
+    shards: list[Shard]
+    tail: Shard | None
+    skipped_file: File | None
+
+    @property
+    def files(self) -> list[File]:
+        shards = [*self.shards, self.tail] if self.tail else self.shards
+        files = [file for shard in shards for file in shard.files]
+        return [*files, self.skipped_file] if self.skipped_file else files
+
+
+class _Versioned(msgspec.Struct):
+    version: int
+
+
+def read_manifest(folder: StrPath) -> Manifest:
+    name = path_name(folder)
+    path = os.path.join(name, MANIFEST_FILE)
+    if not os.path.exists(path) and os.path.isdir(os.path.join(name, WORK_FOLDER)):
+        raise MissingFileError(f"{name}: the job is not finished; run the same prepare again")
+    manifest = read_versioned(path, Manifest)
+    for file in manifest.files:
+        if file.name != os.path.basename(file.name):
+            raise FormatError(f"{path}: {file.name!r} is not a file of this folder")
+    return manifest
+
+
+def read_versioned(path: str, kind: type[_T]) -> _T:
+    if (version := read_record(path, _Versioned).version) != VERSION:
+        raise FormatError(
+            f"{path}: the version is {version}, but only {VERSION} can be read; upgrade tokmill"
+        )
+    return read_record(path, kind)
+
+
+def read_record(path: str, kind: type[_T]) -> _T:
+    try:
+        return msgspec.json.decode(read_bytes(path), type=kind)
+    except (msgspec.DecodeError, UnicodeDecodeError) as error:
+        raise FormatError(
+            f"{path}: the file is damaged or not tokmill's ({error}); prepare into a new folder"
+        ) from None
+
+
+def checksum(path: str) -> str:
+    """What `File.crc32` holds for this file."""
+    value, buffer = 0, memoryview(bytearray(1 << 18))
+    with naming_errors(path, "read"), open(path, "rb", buffering=0) as file:
+        while size := file.readinto(buffer):
+            value = zlib.crc32(buffer[:size], value)
+    return f"{value:08x}"
