@@ -55,10 +55,12 @@ from tokmill.tokenizer import Chunk, FlatIds, Tokenizer, load
 from tokmill.training._counts import WordCounts
 
 if _typing.TYPE_CHECKING:
+    from tokmill import corpus
     from tokmill._recipes.converting import Converted, convert
     from tokmill._recipes.extending import extend
     from tokmill._recipes.pruning import Pruned, prune
     from tokmill._recipes.run import train
+    from tokmill.corpus._prepare import prepare
     from tokmill.integrations._accelerate import accelerate
     from tokmill.integrations._patch import patch_transformers, unpatch_transformers
 
@@ -104,6 +106,7 @@ __all__ = [
     "__version__",
     "accelerate",
     "convert",
+    "corpus",
     "decoders",
     "errors",
     "extend",
@@ -113,6 +116,7 @@ __all__ = [
     "normalizers",
     "patch_transformers",
     "pre_tokenizers",
+    "prepare",
     "processors",
     "prune",
     "set_threads",
@@ -129,6 +133,7 @@ _LAZY = {
     "convert": "tokmill._recipes.converting",
     "extend": "tokmill._recipes.extending",
     "patch_transformers": "tokmill.integrations._patch",
+    "prepare": "tokmill.corpus._prepare",
     "prune": "tokmill._recipes.pruning",
     "train": "tokmill._recipes.run",
     "unpatch_transformers": "tokmill.integrations._patch",
@@ -137,12 +142,14 @@ _LAZY = {
 if not _typing.TYPE_CHECKING:
 
     def __getattr__(name: str) -> object:
+        if name == "corpus":
+            return _importlib.import_module("tokmill.corpus")
         if name not in _LAZY:
             raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
         return getattr(_importlib.import_module(_LAZY[name]), name)
 
     def __dir__() -> list[str]:
-        return sorted({*globals(), *_LAZY})
+        return sorted({*globals(), *__all__})
 
 
 _threads.apply_environment()

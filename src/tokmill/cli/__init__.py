@@ -24,6 +24,7 @@ _COMMANDS = (
     "extend",
     "prune",
     "convert",
+    "prepare",
 )
 
 # What a shell reports for a process that SIGINT or SIGPIPE ended.

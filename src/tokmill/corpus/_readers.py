@@ -31,7 +31,7 @@ def read_texts(
     """
     options = ReadOptions(field, documents, separator, format)
     batches = _read_all(find_sources(inputs), options, on_bad, progress or (lambda *_: None))
-    return map(Batch.texts, _join_small(batches))
+    return map(Batch.texts, join_small(batches))
 
 
 def _read_all(
@@ -52,11 +52,15 @@ def _read_all(
         advance(size)
         done += size
     if not has_text:
-        others = f" and {len(sources) - 1} more" if sources[1:] else ""
-        raise InputError(f"{sources[0].name}{others}: the corpus is empty; give inputs with text")
+        raise empty_corpus(sources)
 
 
-def _join_small(batches: Iterator[Batch]) -> Iterator[Batch]:
+def empty_corpus(sources: list[Source]) -> InputError:
+    others = f" and {len(sources) - 1} more" if sources[1:] else ""
+    return InputError(f"{sources[0].name}{others}: the corpus is empty; give inputs with text")
+
+
+def join_small(batches: Iterator[Batch]) -> Iterator[Batch]:
     """Many small files make one batch, so that all threads have work."""
     held: list[Batch] = []
     held_bytes = 0

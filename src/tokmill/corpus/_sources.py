@@ -43,10 +43,14 @@ class Source:
     def _open(self) -> Any:
         if self.path == STANDARD_INPUT:
             return nullcontext(sys.stdin.buffer)
-        if _URL.match(self.path):
+        if is_url(self.path):
             file_system, path = _file_system(self.path)
             return file_system.open(path, "rb")
         return open(self.path, "rb")
+
+
+def is_url(name: str) -> bool:
+    return _URL.match(name) is not None
 
 
 def find_sources(inputs: Inputs) -> list[Source]:
@@ -56,7 +60,7 @@ def find_sources(inputs: Inputs) -> list[Source]:
     sources: list[Source] = []
     for name in map(path_name, items):
         with naming_errors(name, "read"):
-            found = list(_expand_url(name) if _URL.match(name) else _expand_path(name))
+            found = list(_expand_url(name) if is_url(name) else _expand_path(name))
         if not found:
             raise MissingFileError(f"{name}: no files found; hidden ones are left out")
         sources += found

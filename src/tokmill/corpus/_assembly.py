@@ -1,0 +1,120 @@
+"""Writes a job's shards and manifest, from parts that workers stored or straight from the input."""
+
+from __future__ import annotations
+
+from collections import deque
+from collections.abc import Generator
+from contextlib import closing
+
+import msgspec
+
+from tokmill._files import naming_errors
+from tokmill.corpus._encoder import Encoder
+from tokmill.corpus._folder import Draft, Folder, input_changes
+from tokmill.corpus._manifest import MANIFEST_FILE, SKIPPED_FILE, File, Manifest, Recipe
+from tokmill.corpus._readers import empty_corpus
+from tokmill.corpus._records import Batch
+from tokmill.corpus._sharding import Sharder, finished_shards
+from tokmill.corpus._sources import find_sources
+from tokmill.corpus._work import Advance, Job, Part, Tally, ahead, read_part, read_stored
+from tokmill.corpus._writers import Ends, Ids
+from tokmill.errors import InputError
+
+
+def missing_parts(folder: Folder, parts: list[Part]) -> list[Part]:
+    """Those whose ids are neither in shards nor stored."""
+    left = deque(parts)
+    _pass_parts(folder, left, sum(shard.documents for shard in finished_shards(folder)))
+    return [part for part in left if not part.is_stored(folder)]
+
+
+def assemble(
+    job: Job, recipe: Recipe, parts: list[Part], encoder: Encoder, advance: Advance
+) -> Manifest:
+    """The caller must be alone in the folder."""
+    folder, left = job.folder, deque(parts)
+    folder.remove_drafts()
+    with Sharder(folder, recipe) as sharder:
+        passed = _pass_parts(folder, left, sharder.documents)
+        advance(sum(part.size for part in parts) - sum(part.size for part in left))
+        with (
+            closing(ahead(_read(job, list(left), sharder.documents - passed, advance))) as read,
+            closing(
+                ahead(encoder.encode(item) if isinstance(item, Batch) else item for item in read)
+            ) as encoded,
+        ):
+            for ids, ends in encoded:
+                shard_count = len(sharder.shards)
+                sharder.add(ids, ends)
+                if len(sharder.shards) > shard_count:
+                    passed += _pass_parts(folder, left, sharder.documents - passed, discard=True)
+        tallies = [part.tally(folder) for part in parts]
+        _check_inputs(recipe, tallies)
+        tail = sharder.finish()
+    shards = [*sharder.shards, tail] if tail else sharder.shards
+    with_skips = [part for part, tally in zip(parts, tallies, strict=True) if tally.skipped]
+    manifest = Manifest(
+        **msgspec.structs.asdict(recipe),
+        documents=sum(shard.documents for shard in shards),
+        tokens=sum(shard.tokens for shard in shards),
+        text_bytes=sum(tally.text_bytes for tally in tallies),
+        skipped=sum(tally.skipped for tally in tallies),
+        shards=sharder.shards,
+        tail=tail,
+        skipped_file=_join_skipped(folder, with_skips) if with_skips else None,
+    )
+    folder.sync()
+    folder.save(folder.file(MANIFEST_FILE), manifest)
+    folder.sync()
+    folder.remove_work()
+    return manifest
+
+
+def _pass_parts(folder: Folder, parts: deque[Part], documents: int, discard: bool = False) -> int:
+    """Drops the first parts, as far as they lie within `documents`. Returns how many they hold."""
+    passed = 0
+    while parts and parts[0].was_read(folder):
+        count = parts[0].tally(folder).documents
+        if passed + count > documents:
+            break
+        passed += count
+        part = parts.popleft()
+        if discard and count:  # An empty one may be about to be read.
+            part.discard_ids(folder)
+    return passed
+
+
+def _read(
+    job: Job, parts: list[Part], skip: int, advance: Advance
+) -> Generator[Batch | tuple[Ids, Ends], None, None]:
+    for part in parts:
+        if part.is_stored(job.folder):
+            yield from read_stored(job, part, skip)
+            advance(part.size)
+        else:
+            yield from read_part(job, part, skip, advance)
+        skip = max(skip - part.tally(job.folder).documents, 0)
+
+
+def _check_inputs(recipe: Recipe, tallies: list[Tally]) -> None:
+    files = [source for source in recipe.inputs if source.size is not None]
+    now = find_sources(source.path for source in files) if files else []
+    if change := next(input_changes(files, now), None):
+        raise InputError(f"{change} while the job ran; prepare it again into a new folder")
+    if not any(tally.text_bytes for tally in tallies):
+        if skipped := sum(tally.skipped for tally in tallies):
+            raise InputError(
+                f"the corpus is empty once its {skipped:,} bad records are skipped; "
+                "run without skipping to see the cause"
+            )
+        raise empty_corpus(recipe.inputs)
+
+
+def _join_skipped(folder: Folder, parts: list[Part]) -> File:
+    with Draft(folder, folder.file(SKIPPED_FILE)) as draft:
+        for part in parts:
+            path = part.path(folder, "skipped")
+            with naming_errors(path, "read"), open(path, "rb") as file:
+                while data := file.read(1 << 20):
+                    draft.write(data)
+        return draft.publish()

@@ -1,0 +1,62 @@
+"""Turns documents into ids, with the tokens that a job puts around each."""
+
+from __future__ import annotations
+
+import functools
+
+import numpy as np
+
+from tokmill.corpus._manifest import Options
+from tokmill.corpus._records import Batch
+from tokmill.corpus._writers import Ends, Ids
+from tokmill.errors import ConfigError
+from tokmill.tokenizer import Tokenizer
+
+
+class Encoder:
+    def __init__(self, tokenizer: Tokenizer, options: Options) -> None:
+        if getattr(tokenizer.model, "dropout", None):
+            raise ConfigError("the tokenizer has dropout, so no two runs agree; set it to null")
+        job = tokenizer._whole_text_job(options.add_special_tokens, options.encode_special_tokens)
+        if job.layout.affixes is None:
+            raise ConfigError("the tokenizer's template must hold the text exactly once")
+        prefix, suffix = map(list, job.layout.affixes)
+        self._plan, template = job.plan, len(prefix) + len(suffix)
+        bos, eos = _id_of(tokenizer, "bos", options.bos), _id_of(tokenizer, "eos", options.eos)
+        if prefix[:1] != bos:
+            prefix = bos + prefix
+        if options.format == "llmc":
+            prefix = prefix if prefix[:1] == eos else eos + prefix
+        elif suffix[-1:] != eos:
+            suffix += eos
+        self._affixes = prefix, suffix
+        # Megatron gives a document without ids no sequence, and so no bos or eos.
+        self._bare = len(prefix + suffix) if options.format == "megatron" and not template else 0
+        self._tokenizer = tokenizer
+
+    def largest_id(self) -> int:
+        prefix, suffix = self._affixes
+        return max([0, *self._tokenizer.get_vocab().values(), *prefix, *suffix])
+
+    def encode(self, batch: Batch) -> tuple[Ids, Ends]:
+        ids, bounds = self._plan.encode_flat(batch.texts(), *self._affixes)
+        if self._bare and (empty := (lengths := np.diff(bounds)) == self._bare).any():
+            return ids[np.repeat(~empty, lengths)], np.where(empty, 0, lengths).cumsum()
+        return ids, bounds[1:]
+
+
+@functools.lru_cache(maxsize=1)
+def load_encoder(tokenizer_json: str, options: Options) -> Encoder:
+    """A worker keeps it, and its cache of pieces, from one part to the next."""
+    return Encoder(Tokenizer.from_str(tokenizer_json), options)
+
+
+def _id_of(tokenizer: Tokenizer, name: str, token: str | None) -> list[int]:
+    if token is None:
+        return []
+    if (id := tokenizer.token_to_id(token)) is not None:
+        return [id]
+    added = tokenizer.get_added_tokens_decoder().values()
+    special = ", ".join([repr(token.content) for token in added if token.special][:10])
+    advice = f"its special tokens include {special}" if special else "name one of its tokens"
+    raise ConfigError(f"{name} {token!r} is not in the tokenizer's vocabulary; {advice}")

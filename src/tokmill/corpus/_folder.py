@@ -1,0 +1,184 @@
+"""A job's folder: its locks, its record of what is done, and files that appear only when whole."""
+
+from __future__ import annotations
+
+import fcntl
+import os
+import shutil
+from collections.abc import Iterator
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import contextmanager, suppress
+from dataclasses import dataclass
+from typing import Any
+
+import msgspec
+
+from tokmill._files import naming_errors
+from tokmill.corpus import _manifest
+from tokmill.corpus._manifest import MANIFEST_FILE, WORK_FOLDER, File, Manifest, Recipe
+from tokmill.corpus._sources import Source
+from tokmill.errors import ConfigError, FileAccessError
+
+_RECIPE_FILE = "job.json"
+
+
+@dataclass(frozen=True)
+class Folder:
+    path: str
+
+    def file(self, name: str) -> str:
+        return os.path.join(self.path, name)
+
+    def work(self, name: str = "") -> str:
+        return os.path.join(self.path, WORK_FOLDER, name)
+
+    def create(self) -> None:
+        """Refuses a folder that holds others' files."""
+        with naming_errors(self.path, "write"):
+            os.makedirs(self.path, exist_ok=True)
+            names = sorted(os.listdir(self.path))
+        others = [name for name in names if not name.startswith(".") and name != "lost+found"]
+        if others and WORK_FOLDER not in names and not os.path.exists(self.file(MANIFEST_FILE)):
+            raise ConfigError(
+                f"{self.path}: the folder holds {others[0]!r}, and is not a corpus job's; "
+                "choose a new or empty one"
+            )
+
+    @contextmanager
+    def lock(self, name: str, *, shared: bool = False, wait: bool = False) -> Iterator[None]:
+        """The system releases it when the process ends, however that happens."""
+        path = self.file(name)
+        mode = (fcntl.LOCK_SH if shared else fcntl.LOCK_EX) | (0 if wait else fcntl.LOCK_NB)
+        with naming_errors(path, "write"):
+            descriptor = os.open(path, os.O_RDWR | os.O_CREAT, 0o666)
+        try:
+            with naming_errors(path, "lock"):
+                try:
+                    fcntl.flock(descriptor, mode)
+                except BlockingIOError:
+                    raise FileAccessError(
+                        f"{self.path}: another job is running in this folder; "
+                        "wait for it, or choose another"
+                    ) from None
+            yield
+        finally:
+            os.close(descriptor)
+
+    def finished(self) -> Manifest | None:
+        exists = os.path.exists(self.file(MANIFEST_FILE))
+        return _manifest.read_manifest(self.path) if exists else None
+
+    def holds(self, files: list[File]) -> bool:
+        try:
+            return all(os.path.getsize(self.file(file.name)) == file.size for file in files)
+        except FileNotFoundError:
+            return False
+
+    def begin(self, recipe: Recipe, alone: bool) -> Manifest | None:
+        """Records the job, or checks that it is the recorded one. A manifest if it is finished."""
+        if manifest := self.finished():
+            self._refuse_changes(manifest, recipe)
+            if self.holds(manifest.files):
+                return manifest
+        elif os.path.exists(path := self.work(_RECIPE_FILE)):
+            # A first attempt that left nothing, say for a wrong field, must not block the second.
+            names = os.listdir(self.path) + os.listdir(self.work())
+            if alone and not any(name.endswith((".npy", ".ids")) for name in names):
+                self.remove_work()
+            else:
+                self._refuse_changes(_manifest.read_versioned(path, Recipe), recipe)
+        with naming_errors(self.path, "write"):
+            os.makedirs(self.work(), exist_ok=True)
+            self.save(self.work(_RECIPE_FILE), recipe)
+            if manifest:
+                os.unlink(self.file(MANIFEST_FILE))
+        return None
+
+    def save(self, path: str, record: object) -> None:
+        with Draft(self, path) as draft:
+            draft.write(msgspec.json.format(msgspec.json.encode(record)) + b"\n")
+            draft.publish()
+
+    def sync(self) -> None:
+        """Makes the names of published files last, before anything that relies on them."""
+        descriptor = os.open(self.path, os.O_RDONLY)
+        with suppress(OSError):  # Not every file system can.
+            os.fsync(descriptor)
+        os.close(descriptor)
+
+    def remove_drafts(self) -> None:
+        for name in os.listdir(self.work()):
+            if name.endswith(".tmp"):
+                with suppress(FileNotFoundError):
+                    os.unlink(self.work(name))
+
+    def remove_work(self) -> None:
+        shutil.rmtree(self.work(), ignore_errors=True)
+
+    def _refuse_changes(self, old: Recipe, new: Recipe) -> None:
+        if change := next(_changes(old, new), None):
+            raise ConfigError(
+                f"{self.path}: the folder holds another job: {change}; "
+                "undo that, choose another folder, or delete this one"
+            )
+
+
+def _changes(old: Recipe, new: Recipe) -> Iterator[str]:
+    if old.tokenizer_sha256 != new.tokenizer_sha256:
+        yield "the tokenizer differs"
+    for name, before in msgspec.structs.asdict(old.options).items():
+        now = getattr(new.options, name)
+        # What was done before a bad record stopped the job is what skipping would have done.
+        if before != now and (name, now) != ("on_error", "skip"):
+            yield f"{name} was {before!r} and is now {now!r}"
+    yield from input_changes(old.inputs, new.inputs)
+    yield from (f"{pipe.name} cannot be read twice" for pipe in new.inputs if pipe.size is None)
+
+
+def input_changes(old: list[Source], new: list[Source]) -> Iterator[str]:
+    before, now = ({source.path: source for source in sources} for sources in (old, new))
+    for path, source in before.items():
+        if path not in now:
+            yield f"{source.name} is no longer an input"
+        elif source != now[path]:
+            yield f"{source.name} has changed in size or time"
+    yield from (f"{source.name} is a new input" for source in new if source.path not in before)
+    if old != new:
+        yield "the inputs are in another order, or repeated"
+
+
+class Draft:
+    """A file that gets its name when it is published. Until then it lies in the work folder."""
+
+    def __init__(self, folder: Folder, path: str) -> None:
+        self.path = path
+        self._temporary = folder.work(f"{os.urandom(8).hex()}.tmp")
+        with naming_errors(path, "write"):
+            self.file = open(self._temporary, "xb")  # noqa: SIM115
+
+    def __enter__(self) -> Draft:
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        with suppress(OSError):
+            self.file.close()
+        with suppress(OSError):
+            os.unlink(self._temporary)
+
+    def write(self, data: Any) -> None:
+        with naming_errors(self.path, "write"):
+            self.file.write(data)
+
+    def publish(self, header: bytes = b"") -> File:
+        """`header` replaces the first bytes."""
+        with naming_errors(self.path, "write"), ThreadPoolExecutor(1) as pool:
+            size = self.file.tell()
+            self.file.seek(0)
+            self.file.write(header)
+            self.file.flush()
+            crc32 = pool.submit(_manifest.checksum, self._temporary)
+            os.fsync(self.file.fileno())
+            self.file.close()
+            published = File(os.path.basename(self.path), size, crc32.result())
+            os.replace(self._temporary, self.path)
+        return published

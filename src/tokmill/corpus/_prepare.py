@@ -1,0 +1,168 @@
+"""`prepare`: checks a job, and runs it here, as one of several tasks, or on Ray."""
+
+from __future__ import annotations
+
+import dataclasses
+import hashlib
+import os
+from contextlib import AbstractContextManager
+from typing import get_type_hints
+
+from tokmill._arguments import checked
+from tokmill._extras import import_extra
+from tokmill._files import StrPath, path_name
+from tokmill._progress import Bar, progress_bar
+from tokmill.corpus._assembly import assemble, missing_parts
+from tokmill.corpus._encoder import Encoder
+from tokmill.corpus._folder import Folder
+from tokmill.corpus._manifest import VERSION, Manifest, OnError, Options, Recipe, ShardFormat
+from tokmill.corpus._records import Documents, Format
+from tokmill.corpus._sources import Inputs, Source, find_sources, is_url
+from tokmill.corpus._units import UNIT_BYTES
+from tokmill.corpus._work import Job, Part, plan_parts, read_options, run_part
+from tokmill.corpus._writers import id_type
+from tokmill.errors import ConfigError
+from tokmill.tokenizer import Tokenizer, load
+
+PART_BYTES = UNIT_BYTES
+
+# Tasks share the first, which keeps other jobs out. They share the second while they encode, and
+# the one that assembles holds it alone.
+_JOB_LOCK, _WORK_LOCK = ".job.lock", ".work.lock"
+_START_LOCK = ".start.lock"
+
+
+def prepare(
+    inputs: Inputs,
+    tokenizer: Tokenizer | StrPath | None,
+    output: StrPath,
+    *,
+    format: ShardFormat = "npy",
+    field: str = "text",
+    documents: Documents | None = None,
+    separator: str | None = None,
+    input_format: Format | None = None,
+    eos: str | None = None,
+    bos: str | None = None,
+    add_special_tokens: bool = True,
+    encode_special_tokens: bool = True,
+    shard_tokens: int = 100_000_000,
+    seq_len: int | None = None,
+    on_error: OnError = "stop",
+    task: tuple[int, int] | None = None,
+    ray: str | None = None,
+    show_progress: bool = True,
+) -> Manifest | None:
+    """Encodes the documents of `inputs` into shards in the folder `output`, or finishes doing so.
+
+    `task=(i, n)` does share i, counted from 0, of n. It returns None while other shares are
+    missing. `ray` is the address of a Ray cluster. The bytes are the same however the job is run.
+    """
+    given = locals()
+    kinds = get_type_hints(Options)
+    options = Options(**{name: checked(given[name], kind, name) for name, kind in kinds.items()})
+    _check_options(options)
+    task, ray = checked(task, tuple[int, int] | None, "task"), checked(ray, str | None, "ray")
+    _check_workers(task, ray)
+    if is_url(name := path_name(output)) or not name:
+        raise ConfigError(f"output is {name!r}; name a folder on a local or mounted file system")
+    folder = Folder(os.path.abspath(name))
+    sources = _find_inputs(inputs, folder, shared=task is not None or ray is not None)
+    tokenizer = tokenizer if isinstance(tokenizer, Tokenizer) else load(tokenizer)
+    encoder, description = Encoder(tokenizer, options), tokenizer.to_str()
+    dtype = id_type(options.format, encoder.largest_id())
+    digest = hashlib.sha256(description.encode()).hexdigest()
+    run = _Run(
+        Job(folder, description, options, dtype),
+        Recipe(VERSION, digest, dtype, options, sources),
+        plan_parts(sources, options, PART_BYTES),
+        encoder,
+        show_progress,
+    )
+    folder.create()
+    with folder.lock(_JOB_LOCK, shared=task is not None):
+        return run.as_task(*task) if task else run.whole(ray)
+
+
+@dataclasses.dataclass(frozen=True)
+class _Run:
+    job: Job
+    recipe: Recipe
+    parts: list[Part]
+    encoder: Encoder
+    show_progress: bool
+
+    def whole(self, ray: str | None) -> Manifest:
+        folder = self.job.folder
+        if manifest := folder.begin(self.recipe, alone=True):
+            folder.remove_work()
+            return manifest
+        if ray is not None and (parts := missing_parts(folder, self.parts)):
+            from tokmill.corpus._ray import run_on_ray
+
+            folder.remove_drafts()
+            with self._bar("Encoding", parts) as bar:
+                run_on_ray(ray, run_part, self.job, parts, lambda part, _: bar.advance(part.size))
+        return self._assemble("Encoding" if ray is None else "Writing shards")
+
+    def as_task(self, index: int, count: int) -> Manifest | None:
+        folder = self.job.folder
+        with folder.lock(_WORK_LOCK, shared=True, wait=True):
+            with folder.lock(_START_LOCK, wait=True):
+                if manifest := folder.begin(self.recipe, alone=False):
+                    return manifest
+            with folder.lock(folder.work(f"task-{index}-of-{count}.lock")):
+                missing = missing_parts(folder, self.parts)
+                own = [part for part in missing if part.index % count == index]
+                with self._bar("Encoding", own) as bar:
+                    for part in own:
+                        run_part(self.job, part, bar.advance)
+            if missing_parts(folder, self.parts):
+                return None
+        with folder.lock(_WORK_LOCK, wait=True):
+            return folder.finished() or self._assemble("Writing shards")
+
+    def _assemble(self, label: str) -> Manifest:
+        with self._bar(label, self.parts) as bar:
+            return assemble(self.job, self.recipe, self.parts, self.encoder, bar.advance)
+
+    def _bar(self, label: str, parts: list[Part]) -> AbstractContextManager[Bar]:
+        total = sum(part.size for part in parts) or None
+        return progress_bar(label, total, in_bytes=True, show=self.show_progress)
+
+
+def _check_options(options: Options) -> None:
+    read_options(options)
+    for name, value in (("shard_tokens", options.shard_tokens), ("seq_len", options.seq_len)):
+        if value is not None and not 0 < value < 1 << 63:
+            raise ConfigError(f"{name} is {value}; give a positive number below 2**63")
+    if options.seq_len and options.seq_len > options.shard_tokens:
+        raise ConfigError(f"seq_len is {options.seq_len:,}, so shard_tokens must be at least that")
+    if options.format == "llmc" and options.shard_tokens >= 1 << 31:
+        raise ConfigError("shard_tokens must be below 2**31 in the llmc format")
+    if options.format == "parquet":
+        import_extra("pyarrow.parquet", "writing Parquet")
+
+
+def _check_workers(task: tuple[int, int] | None, ray: str | None) -> None:
+    if task and ray is not None:
+        raise ConfigError("give task or ray, not both")
+    if task and not 0 <= task[0] < task[1]:
+        raise ConfigError(f"task is {task[0]}/{task[1]}, but N tasks are numbered from 0 to N - 1")
+
+
+def _find_inputs(inputs: Inputs, folder: Folder, shared: bool) -> list[Source]:
+    """With paths that hold in any working directory, and without the job's own files."""
+    sources = []
+    for source in find_sources(inputs):
+        if source.size is None and shared:
+            raise ConfigError(f"{source.name} cannot be shared by workers; save it to a file")
+        if source.size is not None and not is_url(source.path):
+            source = dataclasses.replace(source, path=os.path.abspath(source.path))
+        if any("\ud800" <= character <= "\udfff" for character in source.path):
+            raise ConfigError(f"{source.path!r}: the name is not valid UTF-8; rename the file")
+        if not source.path.startswith(folder.file("")):
+            sources.append(source)
+    if not sources:
+        raise ConfigError(f"{folder.path}: the inputs are in the output folder; choose another")
+    return sources

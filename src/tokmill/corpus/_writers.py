@@ -1,0 +1,175 @@
+"""The layout of a shard in each format."""
+
+from __future__ import annotations
+
+import struct
+from contextlib import ExitStack
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from tokmill._extras import import_extra
+from tokmill._files import naming_errors
+from tokmill.corpus._folder import Draft, Folder
+from tokmill.corpus._manifest import PARQUET_COLUMN, File, IdType, Shard, ShardFormat
+from tokmill.errors import ConfigError
+
+Ids = NDArray[Any]
+Ends = NDArray[np.int64]
+
+_NPY_HEADER_BYTES = 128
+_ROW_GROUP_TOKENS = 1 << 20
+_MEGATRON_SHORT_ENTRIES = 65_500
+
+
+def id_type(format: ShardFormat, largest_id: int) -> IdType:
+    """The narrowest that the format allows."""
+    if format == "megatron":
+        return "uint16" if largest_id + 1 < _MEGATRON_SHORT_ENTRIES else "int32"
+    if largest_id < 1 << 8 and format in ("npy", "parquet"):
+        return "uint8"
+    if largest_id < 1 << 16:
+        return "uint16"
+    if format == "nanogpt":
+        raise ConfigError(
+            "the nanogpt format holds ids below 65,536, but the tokenizer's reach "
+            f"{largest_id:,}; choose npy or llmc"
+        )
+    return "uint32"
+
+
+def _npy_header(dtype: str, shape: tuple[int, ...]) -> bytes:
+    """Of a fixed size, so that it can be written once the shape is known."""
+    fields = {"descr": np.dtype(dtype).str, "fortran_order": False, "shape": shape}
+    text = repr(fields).ljust(_NPY_HEADER_BYTES - 11) + "\n"
+    return b"\x93NUMPY\x01\x00" + struct.pack("<H", len(text)) + text.encode()
+
+
+def _row_ends(tokens: int, seq_len: int) -> Ends:
+    return np.arange(seq_len, tokens + 1, seq_len, dtype=np.int64)
+
+
+class Writer(ExitStack):
+    """Bare ids, as nanoGPT reads them. Leaving the `with` block discards what is unpublished."""
+
+    suffix = ".bin"
+    splits_documents = True
+
+    def __init__(self, folder: Folder, stem: str, dtype: IdType, seq_len: int | None) -> None:
+        super().__init__()
+        self._folder, self._stem, self._dtype, self._seq_len = folder, stem, dtype, seq_len
+        self.tokens = self.documents = 0
+        self._ids, self._ends = self._draft(self.suffix), self._draft(".ends.npy")
+        self._ids.write(self._header())
+        self._ends.write(bytes(_NPY_HEADER_BYTES))
+
+    def write(self, ids: Ids, ends: Ends) -> None:
+        """`ends` count from the start of `ids`, which are whole rows if there are rows."""
+        self._write_ids(ids.astype(self._dtype, copy=False), ends)
+        self._ends.write(ends + self.tokens)
+        self.tokens += len(ids)
+        self.documents += len(ends)
+
+    def publish(self) -> Shard:
+        header = self._header()
+        ends = self._ends.publish(_npy_header("int64", (self.documents,)))
+        ids = self._ids.publish(header)
+        return Shard(self.tokens, self.documents, len(header), ids, ends, self._publish_index())
+
+    def _draft(self, suffix: str) -> Draft:
+        return self.enter_context(Draft(self._folder, self._folder.file(self._stem + suffix)))
+
+    def _header(self) -> bytes:
+        return b""
+
+    def _write_ids(self, ids: Ids, ends: Ends) -> None:
+        self._ids.write(ids)
+
+    def _publish_index(self) -> File | None:
+        return None
+
+
+class _Npy(Writer):
+    suffix = ".npy"
+
+    def _header(self) -> bytes:
+        shape = (self.tokens // self._seq_len, self._seq_len) if self._seq_len else (self.tokens,)
+        return _npy_header(self._dtype, shape)
+
+
+class _Llmc(Writer):
+    def _header(self) -> bytes:
+        magic, version = (20240520, 1) if self._dtype == "uint16" else (20240801, 7)
+        return struct.pack("<3i", magic, version, self.tokens).ljust(1024, b"\0")
+
+
+class _Megatron(Writer):
+    splits_documents = False
+
+    def _publish_index(self) -> File:
+        ends = _row_ends(self.tokens, self._seq_len) if self._seq_len else np.load(self._ends.path)
+        lengths = np.diff(ends, prepend=0)
+        has_ids = lengths > 0
+        code = 8 if self._dtype == "uint16" else 4
+        index = self._draft(".idx")
+        index.write(struct.pack("<9sQBQQ", b"MMIDIDX", 1, code, has_ids.sum(), len(ends) + 1))
+        index.write(lengths[has_ids].astype("<i4"))
+        index.write((ends - lengths)[has_ids] * np.dtype(self._dtype).itemsize)
+        index.write(bytes(8))
+        index.write(has_ids.cumsum(dtype="<i8"))
+        return index.publish()
+
+
+class _Parquet(Writer):
+    suffix = ".parquet"
+    splits_documents = False
+
+    def __init__(self, folder: Folder, stem: str, dtype: IdType, seq_len: int | None) -> None:
+        parquet = import_extra("pyarrow.parquet", "writing Parquet")
+        self._arrow = arrow = import_extra("pyarrow", "writing Parquet")
+        super().__init__(folder, stem, dtype, seq_len)
+        self._schema = arrow.schema({PARQUET_COLUMN: arrow.list_(arrow.type_for_alias(dtype))})
+        self._file = parquet.ParquetWriter(self._ids.file, self._schema, write_statistics=False)
+        self.callback(self._close)
+        self._held: Ids = np.empty(0, dtype)
+        self._held_ends: Ends = np.empty(0, np.int64)
+
+    def publish(self) -> Shard:
+        if len(self._held_ends):
+            self._write_group(len(self._held_ends))
+        self._close()
+        return super().publish()
+
+    def _close(self) -> None:
+        with naming_errors(self._ids.path, "write"):
+            try:
+                self._file.close()
+            finally:
+                self._file.is_open = False  # Or it tries again when it is collected.
+
+    def _write_ids(self, ids: Ids, ends: Ends) -> None:
+        if self._seq_len:
+            ends = _row_ends(len(ids), self._seq_len)
+        self._held_ends = np.concatenate([self._held_ends, ends + len(self._held)])
+        self._held = np.concatenate([self._held, ids])
+        # Groups follow from the rows alone, however those arrive.
+        while len(self._held) >= _ROW_GROUP_TOKENS:
+            self._write_group(int(self._held_ends.searchsorted(_ROW_GROUP_TOKENS)) + 1)
+
+    def _write_group(self, rows: int) -> None:
+        offsets = np.insert(self._held_ends[:rows], 0, 0).astype(np.int32)
+        tokens = int(offsets[-1])
+        column = self._arrow.ListArray.from_arrays(offsets, self._held[:tokens])
+        with naming_errors(self._ids.path, "write"):
+            self._file.write_table(self._arrow.table([column], schema=self._schema))
+        self._held, self._held_ends = self._held[tokens:], self._held_ends[rows:] - tokens
+
+
+WRITERS: dict[ShardFormat, type[Writer]] = {
+    "npy": _Npy,
+    "megatron": _Megatron,
+    "llmc": _Llmc,
+    "nanogpt": Writer,
+    "parquet": _Parquet,
+}
