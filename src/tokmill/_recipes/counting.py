@@ -13,7 +13,7 @@ from tokmill._progress import progress_bar
 from tokmill._recipes.card import Sample
 from tokmill._recipes.counting_on_ray import count_on_ray
 from tokmill.corpus._readers import read_texts
-from tokmill.corpus._records import Documents, ReadOptions
+from tokmill.corpus._records import Documents, Format, ReadOptions
 from tokmill.corpus._sources import find_sources
 from tokmill.errors import ArgumentTypeError, ConfigError, InputError
 from tokmill.tokenizer import Tokenizer
@@ -64,6 +64,7 @@ class Inputs:
         field: str,
         documents: Documents | None,
         separator: str | None,
+        input_format: Format | None,
         max_words: int | None,
         show_progress: bool,
         ray: str | None = None,
@@ -87,11 +88,12 @@ class Inputs:
                         field=field,
                         documents=documents,
                         separator=separator,
+                        format=input_format,
                         progress=bar.update,
                     )
                     fresh = counter._count_words(self.sample.watch(batches), max_words)
                 else:
-                    options = ReadOptions(field, documents, separator)
+                    options = ReadOptions(field, documents, separator, input_format)
                     fresh = count_on_ray(
                         ray, counter, self.paths, options, max_words, self.sample, bar.update
                     )

@@ -13,7 +13,7 @@ from tokmill._options import as_size
 from tokmill._progress import progress_bar
 from tokmill._recipes.adapting import Inputs, Original, read_batches, tokenize_words
 from tokmill._recipes.like import counting_split
-from tokmill.corpus._records import Documents
+from tokmill.corpus._records import Documents, Format
 from tokmill.errors import ConfigError
 from tokmill.formats.transformers_folder import check_folder
 from tokmill.spec import merges, models, pre_tokenizers
@@ -34,6 +34,7 @@ def extend(
     field: str = "text",
     documents: Documents | None = None,
     separator: str | None = None,
+    input_format: Format | None = None,
     show_progress: bool = True,
 ) -> Tokenizer:
     """A copy of a BPE tokenizer with up to `new_tokens` more entries, learned from `inputs`."""
@@ -53,7 +54,13 @@ def extend(
     if documents is None and separator is None:
         documents = "raw-line"  # As in training.
     table = _words(
-        original, inputs, show_progress, field=field, documents=documents, separator=separator
+        original,
+        inputs,
+        show_progress,
+        field=field,
+        documents=documents,
+        separator=separator,
+        format=input_format,
     )
 
     # An added token outside the model's vocabulary is numbered after it whenever it is loaded.

@@ -16,7 +16,7 @@ from tokmill._files import StrPath
 from tokmill._options import as_size
 from tokmill._recipes.adapting import Inputs, Original, read_batches, tokenize_words
 from tokmill._recipes.recipe import inserted_tokens, renumbered
-from tokmill.corpus._records import Documents
+from tokmill.corpus._records import Documents, Format
 from tokmill.errors import ConfigError
 from tokmill.formats.transformers_folder import check_folder
 from tokmill.spec import merges, models
@@ -44,6 +44,7 @@ def prune(
     field: str = "text",
     documents: Documents | None = None,
     separator: str | None = None,
+    input_format: Format | None = None,
     show_progress: bool = True,
 ) -> Pruned:
     """A copy of a BPE tokenizer with the tokens that `inputs` use, and its alphabet."""
@@ -63,7 +64,14 @@ def prune(
         )
 
     uses = _count_uses(
-        original, inputs, size, show_progress, field=field, documents=documents, separator=separator
+        original,
+        inputs,
+        size,
+        show_progress,
+        field=field,
+        documents=documents,
+        separator=separator,
+        format=input_format,
     )
     for id in np.argsort(-uses, kind="stable")[: np.count_nonzero(uses >= min_frequency)].tolist():
         needed = graph.lineage(id) - kept

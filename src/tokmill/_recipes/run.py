@@ -17,7 +17,7 @@ from tokmill._recipes.catalog import DEFAULT_RECIPE, DEFAULT_VOCAB_SIZE, RECIPES
 from tokmill._recipes.counting import Input, Inputs, occurrences
 from tokmill._recipes.like import recipe_like
 from tokmill._recipes.recipe import Recipe
-from tokmill.corpus._records import Documents
+from tokmill.corpus._records import Documents, Format
 from tokmill.errors import ConfigError, MissingFileError
 from tokmill.formats import load as files
 from tokmill.formats import transformers_folder as folders
@@ -44,6 +44,7 @@ def train(
     field: str = "text",
     documents: Documents | None = None,
     separator: str | None = None,
+    input_format: Format | None = None,
     max_words: int | None = None,
     save_counts: StrPath | None = None,
     ray: str | None = None,
@@ -78,6 +79,7 @@ def train(
         field=field,
         documents=documents,
         separator=separator,
+        input_format=input_format,
         max_words=max_words,
         show_progress=show_progress,
         ray=ray,

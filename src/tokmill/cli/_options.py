@@ -13,7 +13,7 @@ from tokmill.cli._output import report
 _Command = TypeVar("_Command", bound=Callable[..., Any])
 _ARGUMENT = re.compile(
     r"(?<!\S)(vocab_size|min_frequency|model_max_length|max_words|save_counts|special_token"
-    r"|new_tokens)s?(?= )"
+    r"|shard_tokens|seq_len|on_error|input_format|new_tokens)s?(?= )"
 )
 
 
@@ -55,6 +55,11 @@ def reading(command: _Command) -> _Command:
         ),
         click.option(
             "--separator", metavar="TEXT", help="Instead, what ends each document of a text file."
+        ),
+        click.option(
+            "--input-format",
+            type=click.Choice(["text", "jsonl", "parquet"]),
+            help="Read every input as this, whatever its name and content suggest.",
         ),
     )
     for option in reversed(options):

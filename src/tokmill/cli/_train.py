@@ -9,7 +9,7 @@ import click
 from tokmill._recipes.catalog import DEFAULT_RECIPE, DEFAULT_VOCAB_SIZE, RECIPES
 from tokmill.cli import _options, _output
 
-_READING = ("field", "documents", "separator", "max_words", "ray")
+_READING = ("field", "documents", "separator", "input_format", "max_words", "ray")
 
 
 @click.command("train")

@@ -15,7 +15,7 @@ _JSON = (".jsonl", ".ndjson", ".jsonlines", ".json")
 # A first line that is an object, or starts as one and is longer than what can be seen.
 _OBJECT_LINE = re.compile(rb'\s*\{ *"[^"\n]*" *:(.*\}[ \t\r]*\n|.*\Z)')
 _ARRAY_OF_OBJECTS = re.compile(rb'\s*\[\s*\{\s*"')
-_AS_TEXT = "or set the format to text to read it as it is"
+_AS_TEXT = "or set the input format to text to read it as it is"
 
 
 def is_parquet(source: Source, head: bytes, options: ReadOptions) -> bool:
