@@ -9,7 +9,7 @@ from tokmill import WordCounts, _kernel
 from tokmill._recipes.card import Sample
 from tokmill.corpus import _units
 from tokmill.corpus._ray import for_workers, run_on_ray
-from tokmill.corpus._readers import Progress, _join_small
+from tokmill.corpus._readers import Progress, join_small
 from tokmill.corpus._records import Batch, ReadOptions
 from tokmill.corpus._sources import Source, find_sources
 from tokmill.corpus._units import Unit
@@ -82,5 +82,5 @@ def _count(
     counter, options, max_words = shared
     batches = (batch for unit in share.units for batch in _units.read_unit(unit, options))
     sample = Sample()
-    counts = counter._count_words(sample.watch(map(Batch.texts, _join_small(batches))), max_words)
+    counts = counter._count_words(sample.watch(map(Batch.texts, join_small(batches))), max_words)
     return counts, sample.excerpts

@@ -76,8 +76,8 @@ tokenizer = click.option(
     "--tokenizer",
     "source",
     metavar="SOURCE",
-    help="A tokenizer file in any format, a folder that holds one, or a name on the Hugging Face Hub. "
-    "The default is the embedded tokenizer.",
+    help="A tokenizer file in any format, a folder that holds one, or a name on the Hugging Face "
+    "Hub. The default is the embedded tokenizer.",
 )
 
 files = click.option(
