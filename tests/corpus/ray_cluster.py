@@ -8,6 +8,7 @@ import signal
 import socket
 import sys
 import time
+from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
 import pytest
@@ -15,7 +16,7 @@ import pytest
 import tokmill
 from support.loopback import require_isolation
 from tokmill import cli
-from tokmill.corpus import _units
+from tokmill.corpus import _prepare, _ray, _units
 from tokmill.corpus._ray import run_on_ray
 from tokmill.errors import ConfigError, FormatError, MissingExtraError, TokenizerError
 
@@ -132,7 +133,7 @@ def test_a_cap_prunes_alike_for_any_window_and_accounts_for_all(address, corpus,
         return tokmill.WordCounts.load(name)
 
     for window in (1, 50):
-        monkeypatch.setattr("tokmill.corpus._ray._window", lambda _, size=window: size)
+        monkeypatch.setattr(_ray, "_window", lambda _, size=window: size)
         with pytest.warns(UserWarning, match="pruned"):
             capped = count(str(window), max_words=500, ray=address)
     assert Path("1").read_bytes() == Path("50").read_bytes()
@@ -200,3 +201,53 @@ def test_an_interrupt_cancels_the_running_tasks(address, tmp_path):
         collect(address, linger, tmp_path, items())
     (worker,) = os.listdir(tmp_path)
     wait_until(lambda: not Path("/proc", worker).exists())
+
+
+def stalling_once(run_task, node_id, marker):
+    """The node's first task stops a batch into its unit, and says which process it is."""
+
+    def run(*arguments):
+        read = _units._read
+
+        def read_and_stall(*unit):
+            for batch in read(*unit):
+                yield batch
+                marker.with_suffix(".new").write_text(str(os.getpid()))
+                marker.with_suffix(".new").rename(marker)
+                time.sleep(600)
+
+        if ray.get_runtime_context().get_node_id() == node_id and not marker.exists():
+            _units._read = read_and_stall
+        return run_task(*arguments)
+
+    return run
+
+
+def files_in(folder):
+    return {path.name: path.read_bytes() for path in Path(folder).iterdir()}
+
+
+# The last check, since it takes a node away.
+@pytest.mark.parametrize("victim", ["worker", "node"])
+def test_prepare_outlives_a_kill_with_the_same_bytes(cluster, address, corpus, monkeypatch, victim):
+    monkeypatch.setattr(_prepare, "PART_BYTES", 40_000)
+    (node,) = cluster.worker_nodes
+    marker = Path("at-work").absolute()
+    monkeypatch.setattr(_ray, "_run_task", stalling_once(_ray._run_task, node.node_id, marker))
+
+    def kill():
+        wait_until(marker.exists)
+        if victim == "worker":
+            os.kill(int(marker.read_text()), signal.SIGKILL)
+        else:
+            cluster.remove_node(node, allow_graceful=False)
+
+    tokmill.train(corpus, vocab_size=600).save("tokenizer.json")
+    job = ["prepare", corpus, "-t", "tokenizer.json", "--shard-tokens", "50000"]
+    run_command(*job, "-o", "local")
+    with ThreadPoolExecutor() as pool:
+        killing = pool.submit(kill)
+        run_command(*job, "-o", "spread", "--ray", address)
+        killing.result()
+    assert len(files_in("local")) > 3
+    assert files_in("spread") == files_in("local")

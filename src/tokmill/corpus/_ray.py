@@ -16,7 +16,7 @@ from urllib.parse import urlsplit
 from tokmill._arguments import require_text
 from tokmill._extras import import_extra
 from tokmill._threads import set_threads
-from tokmill.corpus._sources import _URL, Source
+from tokmill.corpus._sources import Source, is_url
 from tokmill.errors import ConfigError, TokenizerError
 
 _Shared = TypeVar("_Shared")
@@ -74,7 +74,7 @@ def run_on_ray(
 
 def for_workers(source: Source) -> Source:
     """The same file, under a name that does not depend on the working directory."""
-    if _URL.match(source.path):
+    if is_url(source.path):
         return source
     if source.size is None:
         raise ConfigError(f"{source.name}: Ray's workers cannot read a pipe; save it to a file")
