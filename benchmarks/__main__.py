@@ -61,6 +61,8 @@ def select_cells(suite: Suite, options: argparse.Namespace) -> list[Cell]:
 def select_engines(suite: Suite, options: argparse.Namespace) -> list[str]:
     with_reference = options.time_reference or suite.always_times_reference
     names = options.engines or [name for name in ENGINES if name != REFERENCE or with_reference]
+    if suite.engines:
+        return [name for name in suite.engines if name in names]
     return [name for name in dict.fromkeys(names) if hasattr(ENGINES[name], suite.needs)]
 
 

@@ -5,12 +5,17 @@ tokens, pads or truncates unless a suite asks. A call that an engine lacks is si
 """
 
 import json
+import os
 from array import array
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable, Iterator
 from typing import Any
 
 SUBJECT = "tokmill"
 REFERENCE = "tokenizers-0.23"
+ENCODE_FLAT = "encode_flat"
+
+# Turns a JSON Lines file into ids in a folder, and returns a lazy reader of its documents.
+CorpusJob = Callable[[str, str], Iterable[Any]]
 
 
 class Package:
@@ -105,9 +110,63 @@ class Tokmill(Engine, Trains):
         for row, length in enumerate(batch["attention_mask"].sum(axis=1)):
             yield batch["input_ids"][row, :length], batch["offset_mapping"][row, :length].ravel()
 
+    def corpus_job(self) -> CorpusJob:
+        from tokmill.corpus import open as open_shards
+        from tokmill.corpus import prepare
+
+        def job(path: str, folder: str) -> Iterable[Any]:
+            prepare([path], self.tokenizer, folder, add_special_tokens=False)
+            return open_shards(folder)
+
+        return job
+
+
+class EncodeFlat(Package):
+    """The ceiling of a corpus job: tokmill's encoding with no reading or writing."""
+
+    package = "tokmill"
+    environment = "own"
+
+    def __init__(self, path: str) -> None:
+        self._engine = Tokmill(path)
+        self._engine.tokenizer.encode_special_tokens = True
+        self.encode_each = self._engine.encode_each
+        self.encode = self._engine.encode_batch
+
 
 class Reference(Engine, Trains):
     package = "tokenizers"
+
+    def corpus_job(self) -> CorpusJob:
+        import datasets
+        import numpy
+
+        datasets.disable_progress_bars()
+        self.tokenizer.encode_special_tokens = True
+        features = datasets.Features({"ids": datasets.List(datasets.Value("uint32"))})
+
+        def encode(texts: list[str]) -> dict[str, list[list[int]]]:
+            return {"ids": [encoding.ids for encoding in self.encode_batch(texts)]}
+
+        def read(encoded: Any) -> Iterator[Any]:
+            for row in encoded:
+                yield numpy.array(row["ids"])
+
+        def job(path: str, folder: str) -> Iterable[Any]:
+            # Unlike load_dataset, from_json reports nothing to the Hub.
+            texts = datasets.Dataset.from_json(path, cache_dir=folder)
+            encoded = texts.map(
+                encode,
+                batched=True,
+                input_columns="text",
+                remove_columns=texts.column_names,
+                features=features,
+                cache_file_name=os.path.join(folder, "ids.arrow"),
+                new_fingerprint="ids",  # Or it would pickle and hash the tokenizer.
+            )
+            return read(encoded)
+
+        return job
 
     @staticmethod
     def transformers_tokenizer(path: str) -> Any:
@@ -211,6 +270,7 @@ class Gigabpe(Package):
 
 ENGINES: dict[str, type[Package]] = {
     SUBJECT: Tokmill,
+    ENCODE_FLAT: EncodeFlat,
     REFERENCE: Reference,
     "tokenizers-1.0": Tokenizers1,
     "gigatoken": Gigatoken,

@@ -14,6 +14,7 @@ REQUIREMENTS = {
         "tokie==0.1.4",
         "snaptokens==0.2.6",
         "transformers==5.27.1",
+        "datasets==5.2.0",
         "numpy",
     ],
     "tokenizers1": ["tokenizers==1.0.0", "numpy"],

@@ -1,23 +1,13 @@
 """One lap of one engine, in a process of its own: a task as the argument, a result on stdout."""
 
 import json
-import resource
 import sys
 import time
-from pathlib import Path
 from typing import Any
 
 from benchmarks.engines import ENGINES
 from benchmarks.suites import SUITES
-from benchmarks.suites.base import GREETING, Meter, Task
-
-
-def peak_megabytes() -> float:
-    # On Linux, ru_maxrss starts from the parent's peak, and VmHWM does not.
-    status = Path("/proc/self/status")
-    if status.exists():
-        return int(status.read_text().split("VmHWM:")[1].split()[0]) * 1024 / 1e6
-    return resource.getrusage(resource.RUSAGE_SELF).ru_maxrss / 1e6
+from benchmarks.suites.base import GREETING, Meter, Task, peak_megabytes
 
 
 def installed_version(package: str) -> str:
@@ -43,7 +33,10 @@ def main() -> None:
     load_seconds = time.perf_counter() - start
 
     (suite.expect if task.is_oracle else suite.run)(engine, task, meter)
-    result = vars(meter) | {"load_seconds": load_seconds, "peak_mb": peak_megabytes()}
+    result = vars(meter) | {
+        "load_seconds": load_seconds,
+        "peak_mb": meter.peak_mb or peak_megabytes(),
+    }
     print(json.dumps(result | {"version": installed_version(engine.package)}))
 
 

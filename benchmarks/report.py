@@ -47,12 +47,12 @@ def summarize(cell: Result) -> Result:
 
 def markdown(machine: str, cells: list[Result]) -> str:
     versions = {
-        name: result["laps"][0]["version"]
+        f"{ENGINES[name].package} {result['laps'][0]['version']}": None
         for cell in cells
         for name, result in cell["engines"].items()
         if result["laps"]
     }
-    named = ", ".join(f"{ENGINES[name].package} {version}" for name, version in versions.items())
+    named = ", ".join(versions)
     parts = [f"{machine}. {named}.", LEGEND]
     for name, group in groupby(cells, key=lambda cell: cell["suite"]):
         suite = SUITES[name]

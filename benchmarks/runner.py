@@ -7,6 +7,7 @@ import os
 import re
 import subprocess
 import sys
+import tempfile
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
@@ -50,7 +51,7 @@ class Runner:
         task = Task(suite, REFERENCE, str(tokenizer), str(text), cell.megabytes, str(stem), False)
         expected = self._expected_checksum(task, stem.with_suffix(".checksum"))
         results: dict[str, Any] = {name: {"status": "ok", "laps": []} for name in engines}
-        for lap in range(self.laps):
+        for lap in range(min(self.laps, SUITES[suite].max_laps or self.laps)):
             for name in engines[::-1] if lap % 2 else engines:
                 if results[name]["status"] == "ok":
                     self._add_lap(results[name], task._replace(engine=name), cell.cores, expected)
@@ -98,16 +99,19 @@ class Runner:
         python = interpreter(ENGINES[task.engine].environment, self.interpreters, self.cache)
         pinned = usable_cores()[-cores:]
         threads = {"RAYON_NUM_THREADS": str(cores), "TOKMILL_THREADS": str(cores)}
+        offline = {"HF_HUB_OFFLINE": "1"}
         variables = {k: v for k, v in os.environ.items() if k != "TOKENIZERS_PARALLELISM"}
-        process = subprocess.run(
-            [python, "-m", "benchmarks.lap", json.dumps(task._asdict())],
-            cwd=ROOT,
-            env=variables | threads,
-            preexec_fn=(lambda: os.sched_setaffinity(0, pinned)) if CAN_PIN else None,
-            capture_output=True,
-            text=True,
-            timeout=timeout,
-        )
+        # Removed here, so that a lap that is killed leaves no files behind.
+        with tempfile.TemporaryDirectory(dir=self.cache) as scratch:
+            process = subprocess.run(
+                [python, "-m", "benchmarks.lap", json.dumps(task._asdict())],
+                cwd=ROOT,
+                env=variables | threads | offline | {"TMPDIR": scratch},
+                preexec_fn=(lambda: os.sched_setaffinity(0, pinned)) if CAN_PIN else None,
+                capture_output=True,
+                text=True,
+                timeout=timeout,
+            )
         if process.returncode:
             causes = re.findall(r"(?m)^[\w.]+(?:Error|Exception)\b.*", process.stderr)
             last_words = f"exit status {process.returncode}: {process.stderr.strip()[-200:]}"

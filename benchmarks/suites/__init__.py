@@ -8,6 +8,7 @@ from benchmarks.suites.line import Line
 from benchmarks.suites.load import Load
 from benchmarks.suites.memory import Memory
 from benchmarks.suites.offsets import Offsets
+from benchmarks.suites.prepare import Prepare, PrepareAgainstDatasets, PrepareMemory
 from benchmarks.suites.training import TrainBpe, TrainBpeTenfold, TrainUnigram, TrainWordPiece
 from benchmarks.suites.truncation import Truncation
 
@@ -25,4 +26,7 @@ SUITES: dict[str, Suite] = {
     "train-bpe-tenfold": TrainBpeTenfold(),
     "train-wordpiece": TrainWordPiece(),
     "train-unigram": TrainUnigram(),
+    "prepare": Prepare(),
+    "prepare-datasets": PrepareAgainstDatasets(),
+    "prepare-memory": PrepareMemory(),
 }

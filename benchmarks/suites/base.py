@@ -1,10 +1,12 @@
 """What a suite is, and what it measures with."""
 
+import resource
 import time
 import zlib
 from abc import ABC, abstractmethod
 from array import array
 from collections.abc import Callable, Iterable
+from pathlib import Path
 from typing import Any, NamedTuple
 
 from benchmarks.engines import Engine
@@ -33,6 +35,14 @@ class Task(NamedTuple):
     is_oracle: bool
 
 
+def peak_megabytes() -> float:
+    # On Linux, ru_maxrss starts from the parent's peak, and VmHWM does not.
+    status = Path("/proc/self/status")
+    if status.exists():
+        return int(status.read_text().split("VmHWM:")[1].split()[0]) * 1024 / 1e6
+    return resource.getrusage(resource.RUSAGE_SELF).ru_maxrss / 1e6
+
+
 class Meter:
     def __init__(self) -> None:
         self.seconds = 0.0
@@ -40,6 +50,7 @@ class Meter:
         self.calls = 0
         self.checksum = 0
         self.bytes_per_token: float | None = None
+        self.peak_mb: float | None = None  # None: that of the whole lap.
 
     def time(self, call: Callable[..., Any], *arguments: Any) -> Any:
         start = time.perf_counter()
@@ -60,6 +71,8 @@ class Suite(ABC):
 
     cells: tuple[Cell, ...]
     needs = "encode_batch"  # Engines without this method sit the suite out.
+    engines: tuple[str, ...] = ()  # If given, the only ones that take part.
+    max_laps: int | None = None
     loads_tokenizer = True  # If not, `run` is given the engine's class.
     always_times_reference = False
     unit = "MB/s"
