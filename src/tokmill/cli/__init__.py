@@ -24,6 +24,7 @@ _COMMANDS = (
     "extend",
     "prune",
     "convert",
+    "verify",
     "prepare",
 )
 
