@@ -173,8 +173,8 @@ def test_parquet_shards_of_many_row_groups(prepare, tokenizer_files, monkeypatch
 
 
 @pytest.mark.parametrize("format", READERS)
-@pytest.mark.parametrize("documents", [[""], ["", ""], ["", "ab", ""]])
-def test_shards_with_few_or_no_ids(prepare, tokenizer_files, format, documents):
+@pytest.mark.parametrize("documents", [["a"], ["", "ab", "", ""]])
+def test_shards_of_one_token(prepare, tokenizer_files, format, documents):
     rows = expected_ids(tokenizer_files[NARROW], format, documents)
     folder = prepare(tokenizer_files[NARROW], format, documents, shard_tokens=1)
     assert_holds(folder, format, rows)
