@@ -44,6 +44,7 @@ nanobind_add_module(_kernel NB_STATIC NOMINSIZE NB_SUPPRESS_WARNINGS ${keep_symb
   kernel/models/vocabulary.cpp
   kernel/models/word_models.cpp
   kernel/simd/avx2.cpp
+  kernel/simd/neon.cpp
   kernel/simd/scalar.cpp
   kernel/stages/added_tokens.cpp
   kernel/stages/editors.cpp

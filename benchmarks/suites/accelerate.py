@@ -1,5 +1,6 @@
 """Batch calls of a `transformers` tokenizer: accelerated, against stock on the reference."""
 
+from collections.abc import Iterator
 from itertools import islice
 from typing import Any
 
@@ -11,9 +12,10 @@ ROW_CHARACTERS = 100
 
 
 class TransformersLists(Suite):
-    """One call of a transformers tokenizer on 10,000 rows of 100 characters, giving lists."""
+    """A call of a transformers tokenizer on 10,000 rows of 100 characters, giving lists. Over 1 MB
+    that is a process's first call; over 10 MB, the mean of its first ten, on different rows."""
 
-    cells = (Cell("gpt2", cores=1), Cell("gpt2", cores=2))
+    cells = tuple(Cell("gpt2", cores=cores, megabytes=size) for size in (1, 10) for cores in (1, 2))
     needs = "transformers_tokenizer"
     always_times_reference = True
     unit = "ms"
@@ -25,18 +27,23 @@ class TransformersLists(Suite):
     def run(self, engine: Any, task: Task, meter: Meter) -> None:
         tokenizer = engine.transformers_tokenizer(task.tokenizer)
         self.call(tokenizer, [GREETING])
-        batch = meter.time(self.call, tokenizer, _rows(task))
+        rows = _rows(task)
+        meter.calls = max(1, round((task.megabytes or 1) * 1e6 / (ROWS * ROW_CHARACTERS)))
+        for _ in range(meter.calls):
+            self._check(meter.time(self.call, tokenizer, list(islice(rows, ROWS))), meter)
+
+    def _check(self, batch: Any, meter: Meter) -> None:
         for key, column in sorted(batch.items()):
             form = (key, type(column), getattr(column, "dtype", None), list(map(len, column)))
             meter.check([repr(form).encode()])
             meter.check_ids(column)
 
     def figure(self, lap: dict[str, Any]) -> float:
-        return lap["seconds"] * 1e3
+        return lap["seconds"] / lap["calls"] * 1e3
 
 
 class TransformersNumpy(TransformersLists):
-    """One call of a transformers tokenizer on the same rows, giving padded NumPy arrays."""
+    """The same calls, giving padded NumPy arrays."""
 
     variant = "numpy"
 
@@ -44,10 +51,9 @@ class TransformersNumpy(TransformersLists):
         return tokenizer(rows, padding=True, return_tensors="np")
 
 
-def _rows(task: Task) -> list[str]:
-    rows = (
+def _rows(task: Task) -> Iterator[str]:
+    return (
         text[end - ROW_CHARACTERS : end]
-        for text in documents(task.corpus, task.megabytes)
+        for text in documents(task.corpus, None)
         for end in range(ROW_CHARACTERS, len(text) + 1, ROW_CHARACTERS)
     )
-    return list(islice(rows, ROWS))

@@ -42,7 +42,10 @@ nb::bytes encode(const Plan& plan, nb::handle text, int64_t keep, bool from_end)
     return pack(encoded.ids.data(), encoded.ids.size());
   }
   const Lease worker(plan, 0);
-  IdEncoder(plan, *worker, worker->ids).encode_text(source, to_keep(keep, from_end));
+  IdEncoder encoder(plan, *worker, worker->ids);
+  int64_t length = 0;
+  encoder.start_text(length);
+  encoder.add_kept(source, to_keep(keep, from_end));
   return pack(worker->ids.data(), worker->ids.size());
 }
 
@@ -118,6 +121,21 @@ nb::tuple align(const Plan& plan, const Texts& texts, int64_t keep, bool from_en
                         to_array<uint32_t>(std::move(margins)), strings);
 }
 
+// The scan alone, without the cache or any stage.
+size_t count_pieces(const Plan& plan, const Texts& texts) {
+  const Lease worker(plan, 0);
+  size_t count = 0;
+  const auto on_split = [&](std::string_view text, Start) {
+    count += !plan.id_cuts;
+    for (Block block(text); plan.id_cuts && block.next(*plan.id_cuts);) count += block.count;
+  };
+  for (const Source& source : texts.sources) {
+    for_each_raw_split(plan, *worker, {source, 0, source.size, true, *worker}, on_split,
+                       [&](std::string_view, uint32_t) { ++count; });
+  }
+  return count;
+}
+
 size_t last_cut(const Plan& plan, nb::handle text, size_t start) {
   const Source source = source_of(text);
   return plan.last_cut(plan.id_cuts.get(), source, start + 1, source.size, 0);
@@ -128,6 +146,7 @@ void make_cuts(Cuts* self, RunLists classes, size_t class_count, const nb::bytes
                size_t continued, bool inside_words) {
   require(ascii_tables.size() == sizeof(simd::AsciiCuts), "ASCII cut table");
   const auto ascii = load<simd::AsciiCuts>(ascii_tables.data());
+  require(std::ranges::max(ascii.classes) < sizeof ascii.left, "ASCII cut table");
   new (self) Cuts(to_runs(std::move(classes)), class_count,
                   {allowed.c_str(), allowed.c_str() + allowed.size()}, ascii, std::move(one_word),
                   continued, inside_words);
@@ -175,6 +194,7 @@ void bind_plan(nb::module_& module) {
       .def("encode_flat", encode_flat, "texts"_a, "prefix"_a = nb::tuple(),
            "suffix"_a = nb::tuple(), "keep"_a = -1, "from_end"_a = false)
       .def("encode_part", encode_part, "text"_a, "first"_a)
+      .def("count_pieces", count_pieces, "texts"_a)
       .def("count", count, "texts"_a)
       .def("align", align, "texts"_a, "keep"_a = -1, "from_end"_a = false, "margins"_a = false)
       .def("last_cut", last_cut, "text"_a, "start"_a = 0);

@@ -138,10 +138,10 @@ void Aligner::align_segment(const Segment& segment) {
 
 void Aligner::align_pieces(std::string_view text, Start start) {
   Block block(text);
-  Cache::Values found[Cuts::kBlock];
+  Cache::Values* const found = worker_.pieces.values.room(Cuts::kMostEnds);
   while (block.next(*plan_.word_cuts)) {
     worker_.cache.make_room();
-    block.look_up(worker_.cache, found, Cache::kAligned);
+    block.look_up(worker_.cache, Cache::kAligned, found);
     size_t i = 0;
     if (block.starts_split()) align_piece(block.piece(i++), start);
     while (i < block.count) {
@@ -156,9 +156,9 @@ void Aligner::align_pieces(std::string_view text, Start start) {
 void Aligner::align_piece(std::string_view piece, Start start) {
   const Cache::Role role = role_at(plan_, Cache::kAligned, start);
   const Cache::Place place = worker_.cache.place(piece);
-  const Cache::Slot* const slot = worker_.cache.find(place, piece, role);
+  const Cache::Values* const slot = worker_.cache.find(place, piece, role);
   if (!slot) return align_new_piece(place, piece, start, role);
-  if (slot->values.count() <= kInlineTokens) return add_inline(&slot->values, 1, start);
+  if (slot->count() <= kInlineTokens) return add_inline(slot, 1, start);
 
   const std::span<const uint32_t> values = worker_.cache.spilled(*slot);
   const auto [chars, words, begins_with_word] = Wide::unpack(values[0]);
@@ -187,7 +187,7 @@ void Aligner::add_inline(const Cache::Values* pieces, size_t count, Start start)
       offsets[i] = {position + (values[i] >> 24 & Narrow::kLargest), position + (values[i] >> 28)};
       numbers[i] = word + own_words[i];
     }
-    const size_t tokens = values[3] >> 24;
+    const size_t tokens = values.count();
     ids += tokens, offsets += tokens, numbers += tokens;
     position += chars, word += words;
   }
@@ -221,15 +221,16 @@ void Aligner::align_new_piece(const Cache::Place& place, std::string_view piece,
 void Aligner::remember(const Cache::Place& place, std::string_view piece, Cache::Role role,
                        size_t first, uint32_t origin, uint32_t words) {
   const auto count = static_cast<uint32_t>(out_.size() - first);
-  if (piece.size() <= Cache::kInlineText && count <= kInlineTokens && words <= Narrow::kLargest) {
-    std::array<uint32_t, 4> values{
-        0, 0, 0, Narrow::pack(position_ - origin, words, begins_with_word_) | count << 24};
+  if (Cache::is_short(piece) && count <= kInlineTokens && words <= Narrow::kLargest) {
+    Cache::Values::Lanes values{0, 0, 0,
+                                Narrow::pack(position_ - origin, words, begins_with_word_) |
+                                    Cache::Values::count_bits(count)};
     for (size_t i = 0; i < count; ++i) {
       const auto [begin, end] = out_.offsets[first + i];
       values[i] = out_.ids[first + i] | Narrow::pack(begin - origin, end - origin, 0) << 24;
       values[3] |= out_.words[first + i] << (12 + 4 * i);
     }
-    worker_.cache.store_inline(place, role, values);
+    worker_.cache.store_inline(place, role, {values});
   } else if (place.bucket && words <= Wide::kLargest) {
     Ids& values = worker_.ids;
     values.clear();

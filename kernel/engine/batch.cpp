@@ -14,22 +14,38 @@ constexpr size_t kTasksPerRound = 32;
 // Appends the task's ids to `out`, and adds each text's count to lengths[text].
 void encode_task(const Plan& plan, std::span<const Source> texts, const BatchOptions& options,
                  const Tasks& tasks, const Task& task, Worker& worker, Ids& out, int64_t* lengths) {
-  IdEncoder encoder(plan, worker, out);
-  tasks.for_each_text(task, [&](size_t index) {
-    const Source& source = texts[index];
-    const auto part = task.part(plan, plan.id_cuts.get(), source);
-    if (!part) return;
-    const auto [begin, end] = *part;
-    const size_t first = out.size();
-    if (begin == 0) out.append(options.prefix);
-    if (options.keep.count == SIZE_MAX) {
-      encoder.encode({source, begin, end, begin == 0 && options.starts_text, worker});
-    } else {
-      encoder.encode_text(source, options.keep);
-    }
-    if (end == source.size) out.append(options.suffix);
-    __atomic_fetch_add(&lengths[index], out.size() - first, __ATOMIC_RELAXED);
-  });
+  const auto run = [&](bool one_by_one) {
+    IdEncoder encoder(plan, worker, out);
+    worker.lengths.clear();
+    worker.lengths.repeat(0, task.end_text - task.first_text);
+    tasks.for_each_text(task, [&](size_t index) {
+      const Source& source = texts[index];
+      const auto part = task.part(plan, plan.id_cuts.get(), source);
+      if (!part) return;
+      const auto [begin, end] = *part;
+      encoder.start_text(worker.lengths[index - task.first_text]);
+      for (size_t i = 0; begin == 0 && i < options.prefix.size(); ++i)
+        encoder.add_id(options.prefix[i]);
+      if (options.keep.count == SIZE_MAX) {
+        encoder.add_segment({source, begin, end, begin == 0 && options.starts_text, worker});
+      } else {
+        encoder.add_kept(source, options.keep);
+      }
+      for (size_t i = 0; end == source.size && i < options.suffix.size(); ++i)
+        encoder.add_id(options.suffix[i]);
+      if (one_by_one) encoder.flush();
+    });
+    encoder.flush();
+  };
+  try {
+    run(false);
+  } catch (const InputError&) {
+    run(true);  // Texts share their misses, so only this tells which one is at fault.
+    throw;
+  }
+  for (size_t i = 0; i < worker.lengths.size(); ++i) {
+    __atomic_fetch_add(&lengths[task.first_text + i], worker.lengths[i], __ATOMIC_RELAXED);
+  }
 }
 
 void start_bounds(Bounds& bounds, size_t text_count) {

@@ -12,7 +12,7 @@ namespace tokmill {
 
 class Cuts {
  public:
-  static constexpr size_t kBlock = 2048;
+  static constexpr size_t kBlock = 4096;
   // Room for the ends that scan() finds in one block, and for what it scribbles past them.
   static constexpr size_t kMostEnds = kBlock + 16;
 

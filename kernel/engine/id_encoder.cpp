@@ -8,7 +8,7 @@ constexpr size_t kLongestReach = 32 << 10;
 // Sends what the stages make of a piece to the word encoder.
 struct PieceSink {
   WordEncoder& words;
-  Misses::Piece& piece;
+  PieceQueue::Miss& piece;
 
   void word(const Split& split) {
     piece.is_word =
@@ -31,135 +31,190 @@ struct UncutSink {
 
 }  // namespace
 
-void IdEncoder::encode_text(const Source& source, Keep keep) {
-  const size_t first = out_.size();
-  const Cuts* const cuts = plan_.id_cuts.get();
-  size_t reach = keep.reach();
-  if (!keep.from_end) {
-    for (size_t at = 0; at < source.size && out_.size() - first < keep.count;) {
-      const size_t step = std::min(Keep{keep.count - (out_.size() - first)}.reach(), kLongestReach);
-      const size_t end = plan_.next_cut(cuts, source, at + step, source.size, source.size);
-      encode({source, at, end, at == 0, worker_});
-      at = end;
-    }
-    out_.resize(first + std::min(keep.count, out_.size() - first));
-    return;
-  }
-  for (size_t at = source.size; at > 0 && out_.size() - first < keep.count; reach *= 2) {
-    const size_t begin = plan_.last_cut(cuts, source, 0, at - std::min(at, reach), 0);
-    const size_t later_count = out_.size() - first;
-    encode({source, begin, at, begin == 0, worker_});
-    std::rotate(out_.begin() + first, out_.begin() + first + later_count, out_.end());
-    at = begin;
-  }
-  out_.erase(first, out_.size() - first - std::min(keep.count, out_.size() - first));
+void IdEncoder::add_id(uint32_t id) {
+  // A template's ids need not be in the vocabulary, and may use the byte that holds the count.
+  queue_.values.push(id <= kIdMask ? Cache::Values::of({&id, 1})
+                                   : Cache::Values::at(queue_.ids.size(), 1));
+  if (id > kIdMask) queue_.ids.push(id);
+  if (queue_.is_full()) flush();
 }
 
-void IdEncoder::encode(const Segment& segment) {
-  misses_.pieces.clear();
-  misses_.gaps.clear();
+void IdEncoder::add_segment(const Segment& segment) {
   const auto on_split = [this](std::string_view text, Start start) {
-    plan_.id_cuts ? encode_pieces(text, start) : encode_uncut(text, start);
+    plan_.id_cuts ? add_pieces(text, start) : add_uncut(text, start);
   };
   for_each_raw_split(plan_, worker_, segment, on_split,
-                     [this](std::string_view, uint32_t id) { out_.push(id); });
-  if (!misses_.gaps.empty()) encode_misses();
+                     [this](std::string_view, uint32_t id) { add_id(id); });
+  keep_misses();
 }
 
-void IdEncoder::encode_uncut(std::string_view text, Start start) {
+void IdEncoder::add_kept(const Source& source, Keep keep) {
+  flush();
+  const size_t first = out_.size();
+  const auto count = [&] { return out_.size() - first; };
+  const auto encode = [&](size_t begin, size_t end) {
+    add_segment({source, begin, end, begin == 0, worker_});
+    flush();
+  };
+  const Cuts* const cuts = plan_.id_cuts.get();
+  if (keep.from_end) {
+    for (size_t at = source.size, reach = keep.reach(); at > 0 && count() < keep.count;
+         reach *= 2) {
+      const size_t begin = plan_.last_cut(cuts, source, 0, at - std::min(at, reach), 0);
+      const size_t later_count = count();
+      encode(begin, std::exchange(at, begin));
+      std::rotate(out_.begin() + first, out_.begin() + first + later_count, out_.end());
+    }
+  } else {
+    for (size_t at = 0; at < source.size && count() < keep.count;) {
+      const size_t step = std::min(Keep{keep.count - count()}.reach(), kLongestReach);
+      const size_t end = plan_.next_cut(cuts, source, at + step, source.size, source.size);
+      encode(std::exchange(at, end), end);
+    }
+  }
+  const size_t excess = count() - std::min(keep.count, count());
+  out_.erase(keep.from_end ? first : out_.size() - excess, excess);
+  *queue_.texts.back().length -= excess;
+}
+
+void IdEncoder::add_uncut(std::string_view text, Start start) {
+  flush();
+  const size_t first = out_.size();
   WordEncoder words(plan_, worker_, out_);
   UncutSink sink{words, cache_};
   run_piece(plan_, worker_, nullptr, unaligned(plan_, worker_, text, start), start,
             plan_.word_stage_count, sink);
   words.flush();
+  *queue_.texts.back().length += out_.size() - first;
 }
 
-// The hot loop. A hit takes no branch that depends on the piece.
-void IdEncoder::encode_pieces(std::string_view text, Start start) {
+void IdEncoder::add_pieces(std::string_view text, Start start) {
   Block block(text);
-  Cache::Values found[Cuts::kBlock];
   while (block.next(*plan_.id_cuts)) {
-    if (misses_.gaps.empty()) cache_.make_room();
-    block.look_up(cache_, found);
-    const size_t count = block.count;
-    size_t i = 0;
-    if (block.starts_split() && role_at(plan_, Cache::kPiece, start) != Cache::kPiece) {
-      encode_piece(block.piece(i++), start);
-    }
-    for (; i < count; ++i) {
-      uint32_t* out = out_.room(Cache::kInlineIds * (count - i));
-      for (size_t ids; i < count && (ids = found[i].count()) <= Cache::kInlineIds;
-           ++i, out += ids) {
-        found[i].copy_ids(out);
+    if (queue_.misses.empty()) cache_.make_room();
+    const size_t first = queue_.values.size(), count = block.count;
+    Cache::Values* const found = queue_.values.room(Cuts::kMostEnds);
+    std::span slow = block.look_up(cache_, Cache::kPiece, found);
+    queue_.values.end_at(found + count);
+
+    if (const auto role = role_at(plan_, Cache::kPiece, start);
+        role != Cache::kPiece && block.starts_split()) {
+      const std::string_view piece = block.piece(0);
+      if (!slow.empty() && slow[0] == 0) slow = slow.subspan(1);
+      const Cache::Values* const values = cache_.find(cache_.place(piece), piece, role);
+      if (values && values->count() <= Cache::Values::kMostIds) {
+        found[0] = *values;
+      } else {
+        defer(first, piece, start, values != nullptr);
       }
-      out_.end_at(out);
-      if (i < count) encode_piece(block.piece(i), Start::kAfterCut);
     }
-    if (misses_.gaps.size() >= Misses::kBatch) encode_misses();
+    for (const size_t at : slow) {
+      const std::string_view piece = block.piece(at);
+      defer(first + at, piece, Start::kAfterCut, found[at][3] != 0 || !Cache::is_short(piece));
+    }
+    if (queue_.is_full()) flush();
   }
 }
 
-void IdEncoder::encode_piece(std::string_view piece, Start start) {
+inline void IdEncoder::defer(size_t position, std::string_view piece, Start start,
+                             bool may_be_cached) {
   const Cache::Place place = cache_.place(piece);
-  if (const auto* slot = cache_.find(place, piece, role_at(plan_, Cache::kPiece, start))) {
-    return cache_.copy_ids(*slot, out_);
-  }
-  const size_t hash = reinterpret_cast<uintptr_t>(place.bucket) / sizeof(Cache::Bucket);
-  uint16_t& index = misses_.recent[hash % std::size(misses_.recent)];
-  const auto is_same = [&](const Misses::Piece& other) {
-    return other.place.key == place.key && other.start == start && other.text == piece;
+  __builtin_prefetch(place.bucket);
+  const size_t hash = reinterpret_cast<uintptr_t>(place.bucket) / sizeof *place.bucket;
+  uint16_t& index = queue_.recent[hash % std::size(queue_.recent)];
+  const auto is_same = [&](const PieceQueue::Miss& other) {
+    return other.place.low == place.low && other.start == start && other.text == piece;
   };
-  if (index >= misses_.pieces.size() || !is_same(misses_.pieces[index])) {
-    index = static_cast<uint16_t>(misses_.pieces.size());
-    misses_.pieces.emplace(piece, place, start, false);
+  if (index >= queue_.misses.size() || !is_same(queue_.misses[index])) {
+    index = static_cast<uint16_t>(queue_.misses.size());
+    queue_.misses.emplace(piece, place, start, may_be_cached, false);
   }
-  misses_.gaps.emplace(out_.size(), size_t{index});
+  queue_.gaps.emplace(static_cast<uint32_t>(position), uint32_t{index});
+}
+
+void IdEncoder::keep_misses() {
+  for (; queue_.kept_count < queue_.misses.size(); ++queue_.kept_count) {
+    std::string_view& text = queue_.misses[queue_.kept_count].text;
+    const size_t room = sizeof queue_.kept_text - StageScratch::kOvershoot - queue_.kept_size;
+    if (text.size() > room) return flush();
+    char* const copy = queue_.kept_text + queue_.kept_size;
+    Cache::is_short(text) ? std::memcpy(copy, text.data(), 16)
+                          : std::memcpy(copy, text.data(), text.size());
+    queue_.kept_size += text.size();
+    text = {copy, text.size()};
+  }
 }
 
 void IdEncoder::encode_misses() {
-  misses_.ids.clear();
-  WordEncoder words(plan_, worker_, misses_.ids);
+  for (const PieceQueue::Miss& miss : queue_.misses) {
+    if (miss.is_cached) cache_.prefetch_spill(miss.place);
+  }
   const OneWord* const one_word = plan_.maps_bytes_last ? nullptr : plan_.id_cuts->one_word.get();
+  WordEncoder words(plan_, worker_, queue_.ids);
   words.add_mark();
-  for (Misses::Piece& piece : misses_.pieces) {
-    PieceSink sink{words, piece};
-    if (one_word && role_at(plan_, Cache::kPiece, piece.start) == Cache::kPiece &&
-        one_word->accepts(piece.text)) {
-      sink.word({piece.text});
+  for (PieceQueue::Miss& miss : queue_.misses) {
+    const Cache::Role role = role_at(plan_, Cache::kPiece, miss.start);
+    const Cache::Values* const values =
+        miss.is_cached ? cache_.find(miss.place, miss.text, role) : nullptr;
+    miss.is_cached = values != nullptr;
+    PieceSink sink{words, miss};
+    if (values) {
+      words.add_cached(*values);
+    } else if (one_word && role == Cache::kPiece && one_word->accepts(miss.text)) {
+      sink.word({miss.text});
     } else {
       run_piece(plan_, worker_, plan_.id_cuts.get(),
-                unaligned(plan_, worker_, piece.text, piece.start), piece.start,
+                unaligned(plan_, worker_, miss.text, miss.start), miss.start,
                 plan_.word_stage_count, sink);
     }
     words.add_mark();
   }
   words.flush();
+  check_split_size(queue_.ids.size());
 
-  const Buffer<size_t>& bounds = words.marks();
-  for (size_t i = 0; i < misses_.pieces.size(); ++i) {
-    const auto& [text, place, start, is_word] = misses_.pieces[i];
+  const size_t* const bounds = words.marks().data();
+  const auto ids_of = [&](size_t i) {
+    return std::span(queue_.ids.data() + bounds[i], bounds[i + 1] - bounds[i]);
+  };
+  for (size_t i = 0; i < queue_.misses.size(); ++i) {
+    const auto& [text, place, start, is_cached, is_word] = queue_.misses[i];
     const Cache::Role role = role_at(plan_, Cache::kPiece, start);
-    cache_.store(place, text, role, {misses_.ids.data() + bounds[i], bounds[i + 1] - bounds[i]},
-                 is_word && role == Cache::kPiece);
+    if (!is_cached) cache_.store(place, text, role, ids_of(i), is_word && role == Cache::kPiece);
   }
-  fill_gaps(bounds);
-  misses_.pieces.clear();
-  misses_.gaps.clear();
+  for (const auto [position, miss] : queue_.gaps) {
+    const std::span ids = ids_of(miss);
+    queue_.values[position] = ids.size() <= Cache::Values::kMostIds
+                                  ? Cache::Values::of(ids)
+                                  : Cache::Values::at(bounds[miss], ids.size());
+  }
 }
 
-// Works from the end, so that each id moves once.
-void IdEncoder::fill_gaps(const Buffer<size_t>& bounds) {
-  size_t end = out_.size(), shift = 0;
-  for (const Misses::Gap& gap : misses_.gaps) shift += bounds[gap.piece + 1] - bounds[gap.piece];
-  out_.resize(end + shift);
-  for (size_t i = misses_.gaps.size(); shift > 0 && i-- > 0;) {
-    const auto [position, piece] = misses_.gaps[i];
-    const size_t count = bounds[piece + 1] - bounds[piece];
-    uint32_t* const at = out_.data() + position;
-    std::memmove(at + shift, at, (std::exchange(end, position) - position) * sizeof *at);
-    shift -= count;
-    std::memcpy(at + shift, misses_.ids.data() + bounds[piece], count * sizeof *at);
+void IdEncoder::write(size_t begin, size_t end) {
+  const Cache::Values* const last = queue_.values.data() + end;
+  for (const Cache::Values* at = last - (end - begin); at < last; ++at) {
+    uint32_t* out = out_.room(Cache::Values::kMostIds * (last - at));
+    for (size_t count; at < last && (count = at->count()) <= Cache::Values::kMostIds;
+         ++at, out += count) {
+      at->copy_ids(out);
+    }
+    out_.end_at(out);
+    if (at == last) return;
+    append_ids(out_, queue_.ids.data() + (*at)[0], (*at)[1]);
   }
+}
+
+void IdEncoder::flush() {
+  if (queue_.values.empty()) return;
+  if (!queue_.misses.empty()) encode_misses();
+  queue_.ids.room(kIdsAtOnce);
+  for (const PieceQueue::Text& text : queue_.texts) {
+    const size_t first = out_.size();
+    write(text.begin, &text == &queue_.texts.back() ? queue_.values.size() : (&text + 1)->begin);
+    *text.length += out_.size() - first;
+  }
+  int64_t& length = *queue_.texts.back().length;
+  queue_.clear();
+  start_text(length);
 }
 
 }  // namespace tokmill

@@ -17,22 +17,30 @@ struct Keep {
 class IdEncoder {
  public:
   IdEncoder(const Plan& plan, Worker& worker, Ids& out)
-      : plan_(plan), worker_(worker), cache_(worker.cache), misses_(worker.misses), out_(out) {}
+      : plan_(plan), worker_(worker), cache_(worker.cache), queue_(worker.pieces), out_(out) {
+    queue_.clear();
+  }
 
-  void encode(const Segment& segment);
-  void encode_text(const Source& source, Keep keep);
+  // What is added reaches the output by the time that flush() returns, and `length` has then grown
+  // by its number of ids. Short texts thus share a batch of misses.
+  void start_text(int64_t& length) { queue_.texts.emplace(queue_.values.size(), &length); }
+  void add_id(uint32_t id);
+  void add_segment(const Segment& segment);
+  void add_kept(const Source& source, Keep keep);
+  void flush();
 
  private:
-  void encode_uncut(std::string_view text, Start start);
-  void encode_pieces(std::string_view text, Start start);
-  void encode_piece(std::string_view piece, Start start);
+  void add_uncut(std::string_view text, Start start);
+  void add_pieces(std::string_view text, Start start);
+  void defer(size_t position, std::string_view piece, Start start, bool may_be_cached);
+  void keep_misses();
   void encode_misses();
-  void fill_gaps(const Buffer<size_t>& bounds);
+  void write(size_t begin, size_t end);
 
   const Plan& plan_;
   Worker& worker_;
   Cache& cache_;
-  Misses& misses_;
+  PieceQueue& queue_;
   Ids& out_;
 };
 

@@ -48,25 +48,12 @@ class Block {
     return true;
   }
 
-  // Copies each piece's values in `role`. A look-up is begun well before it is used, so that the
-  // trips to memory overlap with each other and with the work on the pieces between.
-  void look_up(const Cache& cache, Cache::Values* found, Cache::Role role = Cache::kPiece) const {
-    constexpr size_t kLead = 32;
-    const Cache::Table table = cache.table();
-    const char* const text = text_.data();
-    Cache::Place places[kLead];
-    const auto begin = [&](size_t i) {
-      const Cache::Place place =
-          table.place_of(Cache::short_key({text + bounds_[i], bounds_[i + 1] - bounds_[i]}));
-      __builtin_prefetch(place.bucket);
-      places[i % kLead].key = place.key.in_role(role);
-      places[i % kLead].bucket = place.bucket;
-    };
-    const auto finish = [&](size_t i) { found[i] = Cache::Table::probe(places[i % kLead]); };
-    const size_t end = count, lead = std::min(kLead, end);
-    for (size_t i = 0; i < lead; ++i) begin(i);
-    for (size_t i = lead; i < end; ++i) finish(i - kLead), begin(i);
-    for (size_t i = end - lead; i < end; ++i) finish(i);
+  // Writes each piece's values in `role` to `found`, which has room for Cuts::kMostEnds. Returns
+  // the numbers of the pieces whose ids are not in those.
+  std::span<const uint16_t> look_up(const Cache& cache, Cache::Role role, Cache::Values* found) {
+    std::fill_n(bounds_ + count + 1, 8, bounds_[count]);
+    return {slow_, simd::back_end().look_up(cache.table(), role, text_.data(), bounds_, count,
+                                            found, slow_)};
   }
 
   bool starts_split() const { return count > 0 && bounds_[0] == 0; }
@@ -80,6 +67,7 @@ class Block {
   std::string_view text_;
   size_t scanned_ = 0;
   uint32_t bounds_[1 + Cuts::kMostEnds];
+  uint16_t slow_[Cuts::kMostEnds];
 };
 
 // The role in the cache of a piece that stands at `start`, counted from that of one after a cut.

@@ -4,6 +4,7 @@
 
 #include "base/utf8.h"
 #include "errors.h"
+#include "simd/simd.h"
 
 namespace tokmill {
 namespace {
@@ -14,50 +15,23 @@ namespace {
   throw InputError(message);
 }
 
-// Writes a character below U+10000 without a branch: scripts mix too freely to predict one.
-char* write_narrow(uint32_t c, char* out) {
-  const uint32_t two = 0x80C0 | c >> 6 | (c & 0x3F) << 8;
-  const uint32_t three = 0x8080E0 | c >> 12 | (c << 2 & 0x3F00) | (c & 0x3F) << 16;
-  const uint32_t over_one = -uint32_t{c >= 0x80}, over_two = -uint32_t{c >= 0x800};
-  const uint32_t bytes = c ^ ((c ^ two) & over_one) ^ ((two ^ three) & over_two);
-  std::memcpy(out, &bytes, sizeof bytes);
-  return out + (1 - over_one - over_two);
-}
-
+// A stretch at a time, so that room for the worst case is never much.
 template <class Unit>
-void transcode(const void* data, size_t begin, size_t end, Buffer<char>& storage) {
-  constexpr size_t kGroup = 16, kStretch = 4096;
+void transcode(const void* data, size_t begin, size_t end,
+               char* (*to_utf8)(const Unit*, size_t, char*), Buffer<char>& storage) {
+  constexpr size_t kStretch = 4096;
   const auto* const units = static_cast<const Unit*>(data);
-  for (size_t at = begin; at < end;) {
-    const size_t stop = std::min(end, at + kStretch);
-    char* out = storage.room(4 * (stop - at));
-    while (at < stop) {
-      if (stop - at >= kGroup) {
-        Unit group[kGroup];
-        uint64_t words[sizeof group / 8], any = 0;
-        std::memcpy(words, units + at, sizeof words);
-        for (const uint64_t word : words) any |= word;
-        if ((any & ~(UINT64_MAX / Unit(~0u) * 0x7F)) == 0) {
-          std::memcpy(group, units + at, sizeof group);
-          for (size_t i = 0; i < kGroup; ++i) out[i] = static_cast<char>(group[i]);
-          out += kGroup;
-          at += kGroup;
-          continue;
-        }
-      }
-      for (const size_t group_end = std::min(stop, at + kGroup); at < group_end; ++at) {
-        const uint32_t c = units[at];
-        if (utf8::is_surrogate(c)) [[unlikely]] {
-          refuse(
-              "lone surrogate U+%04X at position %zu; it is not a character, so remove it or "
-              "decode "
-              "the text with errors=\"replace\"",
-              c, at);
-        }
-        out = c < 0x10000 ? write_narrow(c, out) : utf8::write(c, out);
-      }
+  for (size_t at = begin; at < end; at += kStretch) {
+    const size_t count = std::min(kStretch, end - at);
+    const char* const written = to_utf8(units + at, count, storage.room(4 * count + 16));
+    if (!written) {
+      const Unit* const bad = std::find_if(units + at, units + end, utf8::is_surrogate);
+      refuse(
+          "lone surrogate U+%04X at position %zu; it is not a character, so remove it or decode "
+          "the text with errors=\"replace\"",
+          *bad, bad - units);
     }
-    storage.end_at(out);
+    storage.end_at(written);
   }
 }
 
@@ -75,11 +49,11 @@ std::string_view Source::read(size_t begin, size_t end, Buffer<char>& storage) c
     storage.room(end - begin + kPadding);
     storage.append(static_cast<const char*>(data) + begin, end - begin);
   } else if (form == Form::kLatin1) {
-    transcode<uint8_t>(data, begin, end, storage);
+    transcode(data, begin, end, simd::back_end().from_latin1, storage);
   } else if (form == Form::kUcs2) {
-    transcode<uint16_t>(data, begin, end, storage);
+    transcode(data, begin, end, simd::back_end().from_ucs2, storage);
   } else {
-    transcode<uint32_t>(data, begin, end, storage);
+    transcode(data, begin, end, simd::back_end().from_ucs4, storage);
   }
   std::memset(storage.room(kPadding), 0, kPadding);
   const std::string_view text(storage.data(), storage.size());

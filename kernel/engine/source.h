@@ -11,7 +11,7 @@ namespace tokmill {
 struct Source {
   enum class Form : uint8_t { kAscii, kLatin1, kUcs2, kUcs4, kUtf8 };
   // How many zero bytes follow what read() returns, so that vector loads may overshoot.
-  static constexpr size_t kPadding = 80;
+  static constexpr size_t kPadding = 96;
 
   const void* data;
   size_t size;  // Positions count bytes in UTF-8, and code points otherwise.

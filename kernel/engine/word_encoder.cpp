@@ -13,7 +13,7 @@ WordEncoder::WordEncoder(const Plan& plan, Worker& worker, Ids& out)
     : plan_(plan), worker_(worker), queue_(worker.words), out_(out) {
   clear();
   queue_.marks.clear();
-  queue_.text.room(2 * kQueuedBytes);
+  queue_.text.room(2 * kQueuedBytes + StageScratch::kOvershoot);
 }
 
 void WordEncoder::clear() {
@@ -43,9 +43,19 @@ void WordEncoder::add_word(std::string_view word) {
 }
 
 void WordEncoder::add_id(uint32_t id) {
-  const auto begin = static_cast<uint32_t>(queue_.ids.size());
   queue_.ids.push(id);
-  queue_.entries.push({{}, {}, {begin, begin + 1}, 0, kKnown, false});
+  add_known(queue_.ids.size() - 1);
+}
+
+void WordEncoder::add_cached(const Cache::Values& values) {
+  const size_t first = queue_.ids.size();
+  worker_.cache.copy_ids(values, queue_.ids);
+  add_known(first);
+}
+
+void WordEncoder::add_known(size_t first) {
+  const Range ids{static_cast<uint32_t>(first), static_cast<uint32_t>(queue_.ids.size())};
+  queue_.entries.emplace(Cache::Place{}, std::string_view(), ids, 0u, kKnown, false);
   if (++queued_bytes_ >= kQueuedBytes) flush();
 }
 
@@ -54,8 +64,8 @@ void WordEncoder::begin(WordQueue::Entry& entry) {
   const FastBpe* const bpe = plan_.fast_bpe.get();
   const auto first = static_cast<uint32_t>(queue_.ids.size());
   entry.kind = kModelled;
-  if (const auto* slot = worker_.cache.find(entry.place, word, Cache::kWord)) {
-    worker_.cache.copy_ids(*slot, queue_.ids);
+  if (const auto* values = worker_.cache.find(entry.place, word, Cache::kWord)) {
+    worker_.cache.copy_ids(*values, queue_.ids);
     entry.kind = kKnown;
   } else if (!bpe || !bpe->covers(word)) {
     run_model(word);

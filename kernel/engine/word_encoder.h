@@ -39,6 +39,7 @@ class WordEncoder {
   // A word that is a whole piece, whose place is known.
   void add_piece(std::string_view word, const Cache::Place& place) { add(word, place, false); }
   void add_id(uint32_t id);
+  void add_cached(const Cache::Values& values);
   // Notes in marks() the size of the output at this point.
   void add_mark() {
     if (idle()) return queue_.marks.push(out_.size());
@@ -51,12 +52,13 @@ class WordEncoder {
 
  private:
   // Enough to hide the waits, and few enough for the queue to stay in the first-level cache.
-  static constexpr size_t kQueuedBytes = 1024;
+  static constexpr size_t kQueuedBytes = 2048;
 
   void add(std::string_view word, Cache::Place place, bool is_stored) {
     queue_.entries.emplace(place, word, Range{}, 0u, WordQueue::Kind::kUnseen, is_stored);
     if ((queued_bytes_ += word.size()) >= kQueuedBytes) flush();
   }
+  void add_known(size_t first);
   void begin(WordQueue::Entry& entry);
   void run_model(std::string_view word);
   void clear();

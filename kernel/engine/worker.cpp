@@ -14,7 +14,7 @@ void trim(Worker& worker) {
   worker.text.clear_and_trim();
   worker.spans.clear_and_trim();
   worker.ids.clear_and_trim();
-  worker.misses = {};
+  worker.pieces = {};
   worker.words = {};
   worker.largest_text = 0;
 }

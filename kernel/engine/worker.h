@@ -4,7 +4,7 @@
 #include <atomic>
 #include <memory>
 
-#include "engine/misses.h"
+#include "engine/piece_queue.h"
 #include "engine/word_encoder.h"
 
 namespace tokmill {
@@ -16,7 +16,8 @@ struct Worker {
   Buffer<char> text;
   Buffer<Range> spans;
   Ids ids;  // Output on its way to the caller.
-  Misses misses;
+  Buffer<int64_t> lengths;
+  PieceQueue pieces;
   WordQueue words;
   Cache cache;
   // The most text that the buffers have had to hold since they were last trimmed.

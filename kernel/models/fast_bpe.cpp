@@ -19,6 +19,9 @@ class FastBpeBuilder {
 
   bool build() {
     if (!choose_merges()) return false;
+    fast_.keeps_ids_ =
+        tokens_.size() < PairTable::kNone && std::ranges::is_sorted(usable_, {}, &Bpe::Rule::id);
+    for (uint32_t id = 0; fast_.keeps_ids_ && id < tokens_.size(); ++id) symbol_of(id);
     std::vector<PairTable::Entry> entries;
     for (const Bpe::Rule& rule : usable_) entries.push_back({0, 0, symbol_of(rule.id)});
     for (size_t i = 0; i < usable_.size(); ++i) {
@@ -34,6 +37,7 @@ class FastBpeBuilder {
       fast_.byte_pairs_.push_back(
           fast_.pairs_.find(fast_.byte_symbols_[pair >> 8], fast_.byte_symbols_[pair & 255]));
     }
+    if (fast_.reads_bytes_) index_whole_characters();
     return true;
   }
 
@@ -105,6 +109,7 @@ class FastBpeBuilder {
         wholes.emplace_back(text_of(id, texts.emplace_back()), id);
       }
     }
+    for (const auto& [text, id] : wholes) fast_.whole_filter_.set(FastBpe::whole_bit(text));
     if (!wholes.empty()) fast_.wholes_.emplace(wholes);
 
     std::string left, right;
@@ -133,6 +138,36 @@ class FastBpeBuilder {
     for (const std::string_view token : tokens_) fast_.sizes_.push_back(utf8::count_chars(token));
   }
 
+  // A character can start as one symbol, in place of its bytes, if those merge into it before any
+  // merge that uses it could come up. divide() checks that no merge takes a part of it away.
+  void index_whole_characters() {
+    std::vector<uint32_t> first_use(fast_.ids_.size(), PairTable::kNone);
+    for (const Bpe::Rule& rule : usable_) {
+      for (const uint32_t half : {symbols_[rule.left], symbols_[rule.right]}) {
+        first_use[half] = std::min(first_use[half], symbols_[rule.id]);
+      }
+    }
+    std::map<char32_t, uint32_t> whole;
+    std::string storage;
+    for (const Bpe::Rule& rule : usable_) {
+      if (tokens_[rule.id].size() > 8 || fast_.has_suffix()) continue;
+      const std::string_view text = text_of(rule.id, storage);
+      if (text.empty() || utf8::valid_width(text) != text.size()) continue;
+      std::vector<uint32_t> parts;
+      for (const uint8_t byte : text) parts.push_back(fast_.byte_symbols_[byte]);
+      uint32_t latest = 0;
+      while (parts.size() > 1 && latest != PairTable::kNone) {
+        std::pair<uint32_t, size_t> first{PairTable::kNone, 0};
+        for (size_t at = 0; at + 1 < parts.size(); ++at)
+          first = std::min(first, {fast_.pairs_.find(parts[at], parts[at + 1]), at});
+        latest = std::max(latest, parts[first.second] = first.first);
+        parts.erase(parts.begin() + first.second + 1);
+      }
+      if (latest < first_use[symbols_[rule.id]]) whole[utf8::peek(text.data())] = parts[0];
+    }
+    fast_.char_symbols_ = CharTable<uint32_t>(Runs::of(whole, PairTable::kNone));
+  }
+
   void index_characters() {
     std::map<char32_t, uint32_t> plain, last;
     for (uint32_t id = 0; id < tokens_.size(); ++id) {
@@ -146,9 +181,11 @@ class FastBpeBuilder {
     fast_.char_symbols_ = CharTable<uint32_t>(Runs::of(plain, PairTable::kNone));
     fast_.last_char_symbols_ = CharTable<uint32_t>(Runs::of(last, PairTable::kNone));
     // A byte token that merges can also make would have two sizes.
-    const auto is_merged = [&](uint32_t id) { return symbols_[id] < usable_.size(); };
-    fast_.covers_all_ = bpe_.isolates_unknown() && !fast_.has_suffix() &&
-                        std::ranges::none_of(bpe_.byte_ids(), is_merged);
+    const auto is_merged = [&](const Bpe::Rule& rule) {
+      return tokens_[rule.id].starts_with("<0x");
+    };
+    fast_.covers_all_ =
+        bpe_.isolates_unknown() && !fast_.has_suffix() && std::ranges::none_of(usable_, is_merged);
     for (size_t byte = 0; fast_.covers_all_ && byte < 256; ++byte) {
       fast_.byte_symbols_[byte] = symbol_of(bpe_.byte_ids()[byte]);
       fast_.sizes_[bpe_.byte_ids()[byte]] = 1;
@@ -171,16 +208,51 @@ std::unique_ptr<FastBpe> FastBpe::build(const Bpe& bpe, const std::vector<std::s
   return FastBpeBuilder(*fast, alphabet).build() ? std::move(fast) : nullptr;
 }
 
-size_t FastBpe::fragment_size(std::string_view word, size_t size) const {
-  if (word.size() <= size || has_suffix()) return word.size();
-  const auto divides = [&](size_t at) {
-    return !utf8::is_continuation(word[at]) && !joins_.across(&word[at]);
-  };
-  for (size_t at = size; at > 0; --at) {
-    if (divides(at)) return at;
+bool FastBpe::knows_each_character(std::string_view word) const {
+  const char* const end = word.data() + word.size();
+  if (reads_bytes_) {
+    const auto known = [this](uint8_t byte) { return byte_symbols_[byte] != PairTable::kNone; };
+    return std::all_of(word.data(), end - 1, known) &&
+           last_byte_symbol(end[-1]) != PairTable::kNone;
   }
-  while (++size < word.size() && !divides(size)) continue;
-  return size;
+  for (const char* at = word.data(); at < end;) {
+    const char32_t c = utf8::next(at);
+    if ((at == end ? last_char_symbols_ : char_symbols_)[c] == PairTable::kNone) return false;
+  }
+  return true;
+}
+
+void FastBpe::divide(std::string_view word, Buffer<uint32_t>& symbols,
+                     Buffer<uint32_t>& ends) const {
+  symbols.clear();
+  ends.clear();
+  uint32_t* const first = symbols.room(word.size() + 4);
+  uint32_t* out = first;
+  uint32_t* fragment_end = ends.room(word.size());
+  const char* const end = word.data() + word.size();
+  const unsigned always = has_suffix() ? Joins::kJoins : 0;
+  const char* at = word.data();
+  const char* after = at;
+  unsigned before = 0;
+  for (char32_t c = utf8::next(after); at < end;) {
+    const char* const next = after;
+    const char32_t following = next < end ? utf8::next(after) : 0;
+    const unsigned joins = next < end ? joins_.between(c, following, next) | always : 0;
+    const uint32_t symbol = next == end && !reads_bytes_ ? last_char_symbols_[c] : char_symbols_[c];
+    const bool is_torn =
+        reads_bytes_ && ((before & Joins::kTakesPartOfRight) | (joins & Joins::kTakesPartOfLeft));
+    const bool is_whole = symbol != PairTable::kNone && !is_torn;
+    // Writes the character both ways and keeps one. Those past its width are overwritten later.
+    for (size_t i = 0; i < 4; ++i) out[i] = byte_symbols_[static_cast<uint8_t>(at[i])];
+    out[0] = is_whole ? symbol : out[0];
+    out += is_whole ? 1 : next - at;
+    *fragment_end = static_cast<uint32_t>(out - first);
+    fragment_end += !(joins & Joins::kJoins);
+    at = next, c = following, before = joins;
+  }
+  if (reads_bytes_ && has_suffix()) out[-1] = last_byte_symbol(end[-1]);
+  symbols.end_at(out);
+  ends.end_at(fragment_end);
 }
 
 }  // namespace tokmill

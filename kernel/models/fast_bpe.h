@@ -5,6 +5,7 @@
 // those merges: a pair's symbol is then also its rank.
 #pragma once
 
+#include <bitset>
 #include <memory>
 
 #include "models/bpe.h"
@@ -23,36 +24,14 @@ class FastBpe {
   static std::unique_ptr<FastBpe> build(const Bpe& bpe, const std::vector<std::string>& alphabet);
 
   // False if the word has a character that is dropped or unknown; the model itself handles those.
-  bool covers(std::string_view word) const {
-    bool known = true;
-    if (!covers_all_) spell(word, [&](uint32_t symbol) { known &= symbol != PairTable::kNone; });
-    return known;
-  }
+  bool covers(std::string_view word) const { return covers_all_ || knows_each_character(word); }
   // The id that ignore_merges gives the word, if merging would give another; else kNoId.
-  uint32_t find_whole(std::string_view word) const { return wholes_ ? wholes_->find(word) : kNoId; }
-  // A place where no merge can join the word, as near to `size` bytes as there is one.
-  size_t fragment_size(std::string_view word, size_t size) const;
-
-  // Calls add(symbol) for each symbol that a word, or a fragment of one, starts as.
-  template <class Add>
-  void spell(std::string_view word, Add&& add) const {
-    const char* const end = word.data() + word.size();
-    for (const char* at = word.data(); at < end;) {
-      if (reads_bytes_) {
-        const uint8_t byte = *at++;
-        add(at == end ? last_byte_symbols_[byte] : byte_symbols_[byte]);
-        continue;
-      }
-      const char* byte = at;
-      const char32_t c = utf8::next(at);
-      const uint32_t symbol = at == end ? last_char_symbols_[c] : char_symbols_[c];
-      if (symbol != PairTable::kNone || !covers_all_) {
-        add(symbol);
-      } else {
-        for (; byte < at; ++byte) add(byte_symbols_[static_cast<uint8_t>(*byte)]);
-      }
-    }
+  uint32_t find_whole(std::string_view word) const {
+    return wholes_ && whole_filter_[whole_bit(word)] ? wholes_->find(word) : kNoId;
   }
+  // Sets `symbols` to what the word starts as, and `ends` to where fragments of them end that no
+  // merge can join. Reads 3 bytes past the word.
+  void divide(std::string_view word, Buffer<uint32_t>& symbols, Buffer<uint32_t>& ends) const;
 
   const Bpe& model() const { return bpe_; }
   const PairTable& pairs() const { return pairs_; }
@@ -62,7 +41,7 @@ class FastBpe {
   // The symbol that two bytes merge into, if the second has no suffix.
   uint32_t byte_pair(uint8_t left, uint8_t right) const { return byte_pairs_[left << 8 | right]; }
   bool has_suffix() const { return !bpe_.options().suffix.empty(); }
-  uint32_t id_of(uint32_t symbol) const { return ids_[symbol]; }
+  uint32_t id_of(uint32_t symbol) const { return keeps_ids_ ? symbol : ids_[symbol]; }
   // How many bytes of a word the token covers, unless it is the word's last.
   uint32_t size_of(uint32_t id) const { return sizes_[id]; }
 
@@ -70,15 +49,21 @@ class FastBpe {
   friend class FastBpeBuilder;
   FastBpe(const Bpe& bpe, bool reads_bytes) : bpe_(bpe), reads_bytes_(reads_bytes) {}
 
+  bool knows_each_character(std::string_view word) const;
+  static size_t whole_bit(std::string_view word) { return hash_bytes(word) >> 48; }
+
   const Bpe& bpe_;
   bool reads_bytes_;
   bool covers_all_ = false;
+  bool keeps_ids_ = false;  // Most files number their tokens by rank already, which spares a table.
   PairTable pairs_;
   std::vector<uint32_t> ids_, sizes_, byte_pairs_;
   // The "last" tables give the symbol at the end of a word, which carries any suffix.
-  std::array<uint32_t, 256> byte_symbols_, last_byte_symbols_;
+  std::array<uint32_t, 256> byte_symbols_{}, last_byte_symbols_{};
+  // When reading bytes, a character has a symbol only if it may start as that one.
   CharTable<uint32_t> char_symbols_, last_char_symbols_;
   std::optional<Vocabulary> wholes_;
+  std::bitset<1 << 16> whole_filter_;
   Joins joins_;
 };
 

@@ -23,13 +23,13 @@ class Joins {
     bits_[bit / 64] |= uint64_t{1} << bit % 64;
   }
 
-  // Whether a merge may reach across `at`, which lies between two characters.
-  bool across(const char* at) const {
-    const char32_t left = utf8::peek_back(at), right = utf8::peek(at);
-    if ((left | right) < 0x80) return has(left, right);
+  // What merges may do between two characters, the second of which starts at `at`.
+  static constexpr unsigned kJoins = 1, kTakesPartOfLeft = 2, kTakesPartOfRight = 4;
+  unsigned between(char32_t left, char32_t right, const char* at) const {
     const uint32_t last_byte = partial(at[-1]), first_byte = partial(at[0]);
-    return has(left, right) | has(left, first_byte) | has(last_byte, right) |
-           has(last_byte, first_byte);
+    return has(left, right) | has(last_byte, right) * (kJoins | kTakesPartOfLeft) |
+           has(left, first_byte) * (kJoins | kTakesPartOfRight) |
+           has(last_byte, first_byte) * (kJoins | kTakesPartOfLeft | kTakesPartOfRight);
   }
 
  private:

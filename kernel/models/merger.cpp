@@ -1,6 +1,7 @@
 #include "models/merger.h"
 
 #include "simd/minimum.h"
+#include "simd/slots.h"
 
 namespace tokmill {
 namespace {
@@ -12,6 +13,12 @@ constexpr uint32_t order_of(uint32_t merged, size_t lane) {
 }
 
 constexpr uint32_t kNoMerge = order_of(PairTable::kNone, 0);
+
+// Of a short word, past which 16 bytes can be read.
+bool is_ascii(std::string_view word) {
+  const simd::Key key = simd::Key::of(word);
+  return ((key.low | key.high) & 0x8080808080808080) == 0;
+}
 
 template <class Lanes>
 void copy_lanes(const FastBpe& bpe, const Lanes& lanes, Ids& out) {
@@ -25,52 +32,64 @@ void copy_lanes(const FastBpe& bpe, const Lanes& lanes, Ids& out) {
 }  // namespace
 
 void Merger::add(const FastBpe& bpe, std::string_view word, ModelScratch& scratch) {
-  while (!word.empty()) {
-    const std::string_view fragment = word.substr(0, bpe.fragment_size(word, Lanes<16>::kCapacity));
-    word.remove_prefix(fragment.size());
-    if (fragment.size() <= Lanes<16>::kCapacity) {
-      enqueue(bpe, fragment, narrow_);
-    } else if (fragment.size() <= Lanes<32>::kCapacity) {
-      enqueue(bpe, fragment, medium_);
-    } else if (fragment.size() <= Lanes<64>::kCapacity) {
-      enqueue(bpe, fragment, wide_);
+  if (bpe.reads_bytes() && !bpe.has_suffix() && word.size() <= Lanes<16>::kCapacity &&
+      is_ascii(word)) {
+    return enqueue_bytes(bpe, word);
+  }
+  bpe.divide(word, symbols_, ends_);
+  for (size_t begin = 0, i = 0; i < ends_.size(); begin = ends_[i++]) {
+    // As many fragments as fit share their lanes.
+    while (i + 1 < ends_.size() && ends_[i + 1] - begin <= Lanes<16>::kCapacity) ++i;
+    const std::span<const uint32_t> symbols(symbols_.data() + begin, ends_[i] - begin);
+    if (symbols.size() <= Lanes<16>::kCapacity) {
+      enqueue(bpe, symbols, narrow_);
+    } else if (symbols.size() <= Lanes<32>::kCapacity) {
+      enqueue(bpe, symbols, medium_);
+    } else if (symbols.size() <= Lanes<64>::kCapacity) {
+      enqueue(bpe, symbols, wide_);
     } else {
-      merge_long(bpe, fragment, scratch);
+      merge_long(bpe, symbols, scratch);
     }
   }
 }
 
 template <size_t kLanes>
-void Merger::enqueue(const FastBpe& bpe, std::string_view fragment, Buffer<Lanes<kLanes>>& queue) {
+Merger::Lanes<kLanes>& Merger::open_lanes(size_t count, Buffer<Lanes<kLanes>>& queue) {
   fragments_.emplace(uint32_t{kLanes}, static_cast<uint32_t>(queue.size()), 0u);
   queue.resize(queue.size() + 1);
-  auto& [order, symbols, alive] = queue.back();
-  std::ranges::fill(order, kNoMerge);
-  size_t count = 0;
-  const auto look_up = [&](size_t lane) {
-    queue.back().order[lane] = order_of(
-        bpe.pairs().find(queue.back().symbols[lane], queue.back().symbols[lane + 1]), lane);
-  };
-  if (bpe.reads_bytes()) {
-    count = fragment.size();
-    for (size_t lane = 1; lane < count; ++lane) {
-      symbols[lane] = bpe.byte_symbol(fragment[lane - 1]);
-      order[lane] = order_of(bpe.byte_pair(fragment[lane - 1], fragment[lane]), lane);
-    }
-    symbols[count] = bpe.last_byte_symbol(fragment.back());
-    if (bpe.has_suffix() && count > 1) look_up(count - 1);
-  } else {
-    bpe.spell(fragment, [&](uint32_t symbol) { queue.back().symbols[++count] = symbol; });
-    for (size_t lane = 1; lane < count; ++lane) look_up(lane);
-  }
-  symbols[0] = symbols[count + 1] = PairTable::kNone;
-  alive = UINT64_MAX >> (62 - count);
+  Lanes<kLanes>& lanes = queue.back();
+  std::ranges::fill(lanes.order, kNoMerge);
+  lanes.symbols[0] = lanes.symbols[count + 1] = PairTable::kNone;
+  lanes.alive = UINT64_MAX >> (62 - count);
+  return lanes;
 }
 
-void Merger::merge_long(const FastBpe& bpe, std::string_view fragment, ModelScratch& scratch) {
+// The usual new word: short, with nothing to divide, and its first pairs in a dense table.
+void Merger::enqueue_bytes(const FastBpe& bpe, std::string_view word) {
+  auto& [order, symbols, alive] = open_lanes(word.size(), narrow_);
+  for (size_t lane = 1; lane < word.size(); ++lane) {
+    symbols[lane] = bpe.byte_symbol(word[lane - 1]);
+    order[lane] = order_of(bpe.byte_pair(word[lane - 1], word[lane]), lane);
+  }
+  symbols[word.size()] = bpe.byte_symbol(word.back());
+}
+
+template <size_t kLanes>
+void Merger::enqueue(const FastBpe& bpe, std::span<const uint32_t> spelled,
+                     Buffer<Lanes<kLanes>>& queue) {
+  const PairTable::View pairs = bpe.pairs().view();
+  auto& [order, symbols, alive] = open_lanes(spelled.size(), queue);
+  symbols[1] = spelled[0];
+  for (size_t lane = 1; lane < spelled.size(); ++lane) {
+    symbols[lane + 1] = spelled[lane];
+    order[lane] = order_of(pairs.begin(spelled[lane - 1], spelled[lane]).finish(), lane);
+  }
+}
+
+void Merger::merge_long(const FastBpe& bpe, std::span<const uint32_t> spelled,
+                        ModelScratch& scratch) {
   scratch.symbols.clear();
-  bpe.spell(fragment,
-            [&](uint32_t symbol) { scratch.symbols.push({bpe.id_of(symbol), 1, 0, 0, {}}); });
+  for (const uint32_t symbol : spelled) scratch.symbols.push({bpe.id_of(symbol), 1, 0, 0, {}});
   tokens_.clear();
   bpe.model().merge_symbols(scratch, tokens_);
   fragments_.push(

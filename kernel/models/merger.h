@@ -8,7 +8,8 @@ namespace tokmill {
 
 class Merger {
  public:
-  // Queues a word that `bpe` covers. Its fragments take the numbers from size() on.
+  // Queues a word that `bpe` covers, past which 16 bytes can be read. Its fragments take the
+  // numbers from size() on.
   void add(const FastBpe& bpe, std::string_view word, ModelScratch& scratch);
   size_t size() const { return fragments_.size(); }
   void run(const FastBpe& bpe);
@@ -38,16 +39,19 @@ class Merger {
   };
 
   template <size_t kLanes>
-  void enqueue(const FastBpe& bpe, std::string_view fragment, Buffer<Lanes<kLanes>>& queue);
+  Lanes<kLanes>& open_lanes(size_t count, Buffer<Lanes<kLanes>>& queue);
+  void enqueue_bytes(const FastBpe& bpe, std::string_view word);
+  template <size_t kLanes>
+  void enqueue(const FastBpe& bpe, std::span<const uint32_t> spelled, Buffer<Lanes<kLanes>>& queue);
   template <size_t kLanes>
   void run(const PairTable& pairs, Buffer<Lanes<kLanes>>& queue);
-  void merge_long(const FastBpe& bpe, std::string_view fragment, ModelScratch& scratch);
+  void merge_long(const FastBpe& bpe, std::span<const uint32_t> spelled, ModelScratch& scratch);
 
   Buffer<Fragment> fragments_;
   Buffer<Lanes<16>> narrow_;
   Buffer<Lanes<32>> medium_;
   Buffer<Lanes<64>> wide_;
-  Buffer<uint32_t> active_, firsts_;
+  Buffer<uint32_t> symbols_, ends_, active_, firsts_;
   Buffer<Lookup> lookups_;
   Buffer<Token> tokens_;
   Ids long_ids_;

@@ -1,6 +1,7 @@
 #include <atomic>
 #include <bit>
 
+#include "base/utf8.h"
 #include "simd/simd.h"
 
 namespace tokmill::simd {
@@ -14,18 +15,20 @@ const char* find_pair(const ByteFilter& first, const ByteFilter& second, const c
 
 void mark(const AsciiCuts& cuts, const char* text, size_t count, Marks* marks) {
   for (; count > 0; --count, text += 64) {
+    uint8_t classes[64 + 3];
+    for (size_t i = 0; i < sizeof classes; ++i)
+      classes[i] = cuts.classes[text[i] & 127] & -(uint8_t(text[i]) < 128);
     Marks found{};
-    for (int i = 0; i < 64; ++i) {
-      const uint8_t a = text[i], b = text[i + 1];
-      const bool cut = ((a | b) < 128) & ((cuts.left[a & 127] & cuts.right[b & 127]) != 0);
-      found.cut_follows |= uint64_t{cut} << i;
-      const uint8_t c = text[i + 2], d = text[i + 3];
-      const uint8_t window =
-          (a | b | c | d) < 128 ? cuts.window[0][a] & cuts.window[1][b] & cuts.window[2][c] : 0;
-      found.window_cuts_first |= uint64_t{(window & 15) != 0} << i;
-      found.window_cuts_second |= uint64_t{window > 15} << i;
-      found.space |= uint64_t{a == ' '} << i;
-      found.non_ascii |= uint64_t{a >= 128} << i;
+    for (int i = 64; i-- > 0;) {
+      const uint8_t a = classes[i], b = classes[i + 1], c = classes[i + 2];
+      const uint8_t window = cuts.window[0][a] & cuts.window[1][b] & cuts.window[2][c] &
+                             cuts.window[3][classes[i + 3]];
+      const auto add = [](uint64_t& bits, bool bit) { bits = 2 * bits + bit; };
+      add(found.cut_follows, cuts.left[a] & cuts.right[b]);
+      add(found.window_cuts_first, window & 15);
+      add(found.window_cuts_second, window > 15);
+      add(found.space, text[i] == ' ');
+      add(found.non_ascii, uint8_t(text[i]) >= 128);
     }
     *marks++ = found;
   }
@@ -40,11 +43,63 @@ uint32_t* list_cuts(const Marks* marks, size_t count, uint32_t first, uint32_t* 
   return out;
 }
 
+size_t look_up(Table table, uint64_t role, const char* text, const uint32_t* bounds, size_t count,
+               Values* found, uint16_t* slow) {
+  size_t slow_count = 0;
+  constexpr size_t kLead = 32;
+  static constexpr Values kMiss{};
+  Key keys[kLead];
+  const Bucket* buckets[kLead];
+  const auto begin = [&](size_t i) {
+    const Key key = Key::of({text + bounds[i], bounds[i + 1] - bounds[i]});
+    __builtin_prefetch(buckets[i % kLead] = table.bucket_of(key));
+    keys[i % kLead] = key.in_role(role);
+  };
+  const auto finish = [&](size_t i) {
+    const Key key = keys[i % kLead];
+    const Bucket& bucket = *buckets[i % kLead];
+    const Values* values = &kMiss;
+    for (size_t way = 0; way < 2; ++way) {
+      const uint64_t difference =
+          (bucket.keys[way].low ^ key.low) | (bucket.keys[way].high ^ key.high);
+      // Even odds make the compiler select rather than branch.
+      values = __builtin_expect_with_probability(difference == 0, true, 0.5) ? &bucket.values[way]
+                                                                             : values;
+    }
+    found[i] = *values;
+    slow[slow_count] = static_cast<uint16_t>(i);
+    slow_count += values->count() > Values::kMostIds;
+  };
+  const size_t lead = std::min(kLead, count);
+  for (size_t i = 0; i < lead; ++i) begin(i);
+  for (size_t i = lead; i < count; ++i) finish(i - kLead), begin(i);
+  for (size_t i = count - lead; i < count; ++i) finish(i);
+  return slow_count;
+}
+
+template <class Unit>
+char* to_utf8(const Unit* units, size_t count, char* out) {
+  constexpr size_t kGroup = 8;
+  for (size_t at = 0; at < count;) {
+    const size_t end = std::min(count, at + kGroup);
+    Unit group[kGroup] = {0x80}, any = 0;
+    if (end - at == kGroup) std::memcpy(group, units + at, sizeof group);
+    for (size_t i = 0; i < kGroup; ++i) any |= group[i], out[i] = static_cast<char>(group[i]);
+    if (any < 0x80) out += kGroup, at += kGroup;
+    for (; at < end; ++at) {
+      if (utf8::is_surrogate(units[at])) return nullptr;
+      out = utf8::write(units[at], out);
+    }
+  }
+  return out;
+}
+
 std::atomic<const BackEnd*> chosen = find_vector_back_end() ? find_vector_back_end() : &kScalar;
 
 }  // namespace
 
-constinit const BackEnd kScalar{"scalar", find_pair, mark, list_cuts};
+constinit const BackEnd kScalar{"scalar", find_pair, mark,    list_cuts,
+                                look_up,  to_utf8,   to_utf8, to_utf8};
 
 const BackEnd& back_end() { return *chosen.load(std::memory_order_relaxed); }
 
@@ -58,7 +113,7 @@ bool choose_back_end(std::string_view name) {
   return false;
 }
 
-#if !defined(__x86_64__)
+#if !defined(__x86_64__) && !defined(__aarch64__)
 const BackEnd* find_vector_back_end() { return nullptr; }
 #endif
 

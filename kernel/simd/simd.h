@@ -6,6 +6,8 @@
 #include <cstdint>
 #include <string_view>
 
+#include "simd/slots.h"
+
 namespace tokmill::simd {
 
 // A superset of some bytes, in the form that two 16-entry shuffles can test.
@@ -23,14 +25,15 @@ struct ByteFilter {
   bool admits(uint8_t byte) const { return by_low[byte & 15] & by_high[byte >> 4]; }
 };
 
-// There is a cut between ASCII bytes a and b if left[a] & right[b] is not zero. In a window of
-// three, window[0][a] & window[1][b] & window[2][c] gives a cut after a in its low four bits, and
-// one after b in its high four.
+// ASCII bytes fall into classes; all others are of class 0, which has no cuts. There is a cut
+// between classes a and b if left[a] & right[b] is not zero. In a window of four, the AND of
+// window[i] at each class gives a cut after the first in its low four bits, and after the second in
+// its high four.
 struct AsciiCuts {
-  alignas(16) uint8_t left[128], right[128], window[3][128];
+  uint8_t classes[128], left[16], right[16], window[4][16];
 };
 
-// One bit for each of 64 bytes. A window counts only if an ASCII byte follows it.
+// One bit for each of 64 bytes.
 struct Marks {
   uint64_t cut_follows, space, non_ascii;
   uint64_t window_cuts_first, window_cuts_second;
@@ -41,11 +44,20 @@ struct BackEnd {
   // The first byte that `first` admits and that ends the text or precedes one that `second` admits.
   const char* (*find_pair)(const ByteFilter& first, const ByteFilter& second, const char* at,
                            const char* end);
-  // Marks 64 * count bytes, and reads three bytes more.
+  // Marks 64 * count bytes, and reads 32 bytes more.
   void (*mark)(const AsciiCuts& cuts, const char* text, size_t count, Marks* marks);
-  // Writes first + i for each cut_follows bit i and returns the end. May scribble 16 values past
-  // it.
+  // Writes first + i for each cut_follows bit i, and returns the end. May write 8 values past it.
   uint32_t* (*list_cuts)(const Marks* marks, size_t count, uint32_t first, uint32_t* out);
+  // Finds the values of the pieces between `count` + 1 bounds, which 8 more bounds within the text
+  // follow. A look-up is begun well before it is used, so that the trips to memory overlap with
+  // each other and with the work on the pieces between. Lists in `slow` the pieces whose ids are
+  // not in their values, and returns how many. May write 4 values and numbers too many.
+  size_t (*look_up)(Table table, uint64_t role, const char* text, const uint32_t* bounds,
+                    size_t count, Values* found, uint16_t* slow);
+  // Write code points as UTF-8 and return the end; or null at a surrogate. May write 16 bytes more.
+  char* (*from_latin1)(const uint8_t* units, size_t count, char* out);
+  char* (*from_ucs2)(const uint16_t* units, size_t count, char* out);
+  char* (*from_ucs4)(const uint32_t* units, size_t count, char* out);
 };
 
 extern const BackEnd kScalar;

@@ -29,8 +29,7 @@ class WordCounter::PieceCounter {
   void added(const Split& split, uint32_t) { hold(split.text, weight_); }
 
  private:
-  static constexpr int kBucketBits = 16;
-  static constexpr size_t kBuckets = 1 << kBucketBits, kHeldWords = 256;
+  static constexpr size_t kBuckets = 1 << 16, kHeldWords = 256;
 
   struct Slot {
     Cache::Key key;
@@ -48,20 +47,20 @@ class WordCounter::PieceCounter {
 
   void count_pieces(std::string_view text, Start start, Worker& worker) {
     const auto bucket_of = [this](Cache::Key key) {
-      return pages_.as<Bucket>() + (key.hash() >> (64 - kBucketBits));
+      return pages_.as<Bucket>() + key.hash() / sizeof(Bucket) % kBuckets;
     };
     if (!plan_.starts_matter) start = Start::kAfterCut;
     Block block(text);
     while (block.next(*plan_.word_cuts)) {
       for (size_t i = 0; i < block.count; ++i)
-        __builtin_prefetch(bucket_of(Cache::short_key(block.piece(i))));
+        __builtin_prefetch(bucket_of(Cache::Key::of(block.piece(i))));
       for (size_t i = 0; i < block.count; ++i, start = Start::kAfterCut) {
         const std::string_view piece = block.piece(i);
-        if (piece.size() > Cache::kInlineText) {
+        if (!Cache::is_short(piece)) {
           expand(piece, start, 1, worker);
           continue;
         }
-        const Cache::Key key = Cache::short_key(piece);
+        const Cache::Key key = Cache::Key::of(piece);
         Slot* const slots = bucket_of(key)->slots;
         const auto differs = [&](const Slot& slot) {
           return (slot.key.low ^ key.low) | (slot.key.high ^ key.high) | (slot.start != start);
@@ -78,8 +77,7 @@ class WordCounter::PieceCounter {
   }
 
   void evict(Slot& slot, Worker& worker) {
-    if (slot.count > 0)
-      expand(slot.key.short_text(), slot.start, std::exchange(slot.count, 0), worker);
+    if (slot.count > 0) expand(slot.key.text(), slot.start, std::exchange(slot.count, 0), worker);
   }
 
   void expand(std::string_view piece, Start start, int64_t count, Worker& worker) {

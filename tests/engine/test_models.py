@@ -98,3 +98,33 @@ def test_a_missing_unknown_token_is_an_error_only_when_needed(model):
     assert ours.encode("a").ids == [0]
     with pytest.raises(tokmill.TokenizerError, match=r'text 1: "\?".*model\.unk_'):
         ours.encode_flat(["a", "?"])
+
+
+@pytest.mark.parametrize("seed", range(150))
+def test_merges_that_tear_characters_apart(seed):
+    """Characters start as one symbol, and words are divided, only where no merge can tell."""
+    rng = random.Random(seed)
+    stages = [byte_level(use_regex=False)]
+    texts = ["".join(rng.choices("éèж中丁ぁ😀a ", k=rng.randint(1, 40))) for _ in range(60)]
+    words = words_of([text[:4] for text in texts], [], stages)
+    model = random_bpe(rng, words, continuing_subword_prefix=None)
+    paths = Paths(assemble(model, [], stages))
+    for text in texts:
+        paths.check(text)
+
+
+def test_every_way_to_hold_a_string_is_read_alike(machine):
+    tokenizer = tokmill.Tokenizer(tokmill.models.BPE())
+    rng = random.Random(0)
+    for alphabet in (
+        "a \x7f\x80ÿ",
+        "aaaa ÿ\u07ff\u0800\ud7ff\ue000\uffff",
+        "aaaaaaa ж中\U00010000\U0010ffff",
+    ):
+        for size in (*range(40), 4095, 4096, 4097):
+            text = "".join(rng.choices(alphabet, k=size))
+            assert [word for word, _ in tokenizer.count_words([text]).items()] == [text] * bool(
+                text
+            )
+        with pytest.raises(tokmill.InputError, match="U\\+DC00 at position 37"):
+            tokenizer.encode(alphabet[-1] * 37 + "\udc00" + "a" * 30)

@@ -2,6 +2,7 @@
 
 from itertools import pairwise
 
+import pytest
 import tokenizers
 
 import tokmill
@@ -30,7 +31,10 @@ def every_cut(plan, text):
 class Paths:
     def __init__(self, text):
         self.reference = tokenizers.Tokenizer.from_str(text)
-        self.ours = tokmill.Tokenizer.from_str(text)
+        try:
+            self.ours = tokmill.Tokenizer.from_str(text)
+        except tokmill.MissingExtraError as error:
+            pytest.skip(str(error))
         self.general, self.fast = plan_of(text, fast=False), plan_of(text)
 
     def check(self, text):

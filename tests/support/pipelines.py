@@ -9,6 +9,7 @@ import tokenizers
 
 from support.patterns import random_pattern
 from support.texts import random_text
+from tokmill.compiler.pattern import parser, syntax
 
 BEHAVIORS = ("Removed", "Isolated", "MergedWithPrevious", "MergedWithNext", "Contiguous")
 LLAMA3 = (
@@ -179,11 +180,10 @@ def _pattern(rng, allow_empty=True):
 
 
 def _matches_nothing(regex):
-    import onigurumacffi
-
-    pattern = onigurumacffi.compile(regex)
-    starts = (a + b + c for a in "ab1 \n.é" for b in ["", *"ab1 \n."] for c in ["", *"ab1 \n."])
-    return any((found := pattern.match(text)) and not found[0] for text in starts)
+    try:
+        return parser.can_be_empty(parser.parse(regex))
+    except syntax.Unsupported:
+        return regex not in _PATTERNS
 
 
 def _normalizer(rng):

@@ -5,6 +5,7 @@ from __future__ import annotations
 from collections import defaultdict
 from collections.abc import Sequence
 from functools import cache, reduce
+from itertools import combinations
 from operator import and_, or_
 
 from tokmill import _kernel
@@ -17,6 +18,7 @@ from tokmill.compiler.steps.editors import ByteMap
 from tokmill.compiler.steps.patterns import Split
 
 _MAX_CLASSES = 255
+_ASCII_CLASSES = 16
 _RECTANGLES = 8  # The bits of a byte.
 
 
@@ -39,10 +41,37 @@ def compile_cuts(rule: Rule, steps: Sequence[Step]) -> _kernel.Cuts | None:
         classes.map(lambda number: min(number, len(pairs))).runs(),
         len(pairs) + 1,
         b"".join(rows) + bytes(len(pairs) + 1),
-        b"".join([*_cover(options[mode]), *windows]),
+        _by_class([*_cover(options[mode]), *windows]),
         one_word,
         continued,
         rule.inside_words,
+    )
+
+
+def _by_class(tables: list[bytes]) -> bytes:
+    """Each character's class, then the tables by class. One vector shuffle reads 16 entries."""
+    members: dict[int, int] = defaultdict(int)
+    for char, column in enumerate(zip(*tables, strict=True)):
+        members[int.from_bytes(bytes(column), "little")] |= 1 << char
+    members.pop(0, 0)
+
+    def loss(pair: tuple[int, int]) -> int:
+        a, b = pair
+        return (
+            ascii.weight(members[a]) * (a & ~b).bit_count()
+            + ascii.weight(members[b]) * (b & ~a).bit_count()
+        )
+
+    # Merged classes keep only the cuts that they share.
+    while len(members) >= _ASCII_CLASSES:
+        a, b = min(combinations(members, 2), key=loss)
+        chars = members.pop(a) | members.pop(b)
+        members[a & b] |= chars
+    numbered = list(enumerate(members.values(), 1))
+    classes = bytes(sum(n for n, chars in numbered if chars >> char & 1) for char in ascii.CHARS)
+    entries = [0, *members, *[0] * (_ASCII_CLASSES - 1 - len(members))]
+    return classes + bytes(
+        entry >> 8 * table & 255 for table in range(len(tables)) for entry in entries
     )
 
 
@@ -53,9 +82,7 @@ def _look_closer(
     index = max((i for i, step in enumerate(steps) if step.makes_words), default=None)
     if index is None or not isinstance(split := steps[index], Split):
         return window_tables(None, 0), None
-    untouched = reduce(
-        and_, (step.untouched(i == 0) for i, step in enumerate(steps[:index])), ascii.ALL
-    )
+    untouched = reduce(and_, (step.untouched() for step in steps[:index]), ascii.ALL)
     # Its cuts need exactly the start-sensitive steps before it to see a continuation.
     if any((i < continued) != (i < index) for i, step in enumerate(steps) if step.start_sensitive):
         return window_tables(None, 0), None

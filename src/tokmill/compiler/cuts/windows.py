@@ -20,10 +20,10 @@ _Box = tuple[int, int, int]
 
 
 def window_tables(split: Split | None, untouched: int) -> list[bytes]:
-    """Three tables for three characters in a row, which must reach the split `untouched`."""
+    """Tables for three characters in a row and the next, which must all be `untouched`."""
     classes = ascii.by_label(split.classes, untouched) if split else {}
     if split is None or len(classes) > _MAX_CLASSES:
-        return [bytes(len(ascii.CHARS))] * 3
+        return [bytes(len(ascii.CHARS))] * 4
     pairs = [pair for pair in product(classes, classes) if not split.always_separates(*pair)]
     after, before = (
         _choose_boxes(
@@ -40,7 +40,9 @@ def window_tables(split: Split | None, untouched: int) -> list[bytes]:
         for side in ("after", "before")
     )
     in_order = [*after, *((beyond, left, right) for left, right, beyond in before)]
-    return [ascii.to_table(sets) for sets in zip(*in_order, strict=True)]
+    return [
+        ascii.to_table(sets) for sets in zip(*((*box, untouched) for box in in_order), strict=True)
+    ]
 
 
 def _choose_boxes(classes: dict[int, int], safe: dict[tuple[int, int], int]) -> list[_Box]:

@@ -3,12 +3,15 @@
 import re
 from collections.abc import Callable
 
+from tokmill._extras import import_extra
 from tokmill.errors import ConfigError, InputError
 
 
 def compile_fallback(pattern: str) -> Callable[[bytes], list[tuple[int, int]]]:
     """A function from valid UTF-8 to the byte spans of successive matches, safe across threads."""
     # The package's own search takes a str and encodes all of it again for every match.
+    # It has no wheel for Linux on Arm, so it is not installed there unasked.
+    import_extra("onigurumacffi", f"the pattern {pattern[:80]!r}")
     from _onigurumacffi import ffi, lib
     from onigurumacffi import OnigError, _err, compile
 

@@ -12,8 +12,9 @@ class Step(ABC):
     makes_words = False
     introduces = ""  # Characters that it puts into any text, whatever its script.
 
-    def untouched(self, is_first: bool) -> int:
-        """ASCII characters that the step keeps as they are, and between which it always passes."""
+    def untouched(self) -> int:
+        """ASCII characters between which the step always passes, and which it keeps as they are
+        if another of them, or nothing, follows."""
         return 0
 
     @abstractmethod

@@ -22,7 +22,7 @@ class CharMap(Step):
         numbers: dict[Rewrite, int] = {image: number for number, image in enumerate(images, 1)}
         self.stage = _kernel.CharMap(rewrites.map(lambda r: numbers.get(r, 0)).runs(), images)
 
-    def untouched(self, is_first: bool) -> int:
+    def untouched(self) -> int:
         return ascii.where(lambda char: self._rewrites[char] is None)
 
     def rule_before(self, after: Rule) -> Rule:
@@ -64,7 +64,7 @@ class Prefix(Step):
         self.introduces = text
         self._present = charset.of(text) if unless_present else ()
 
-    def untouched(self, is_first: bool) -> int:
+    def untouched(self) -> int:
         return ascii.ALL
 
     def rule_before(self, after: Rule) -> Rule:
@@ -86,7 +86,7 @@ class Strip(Step):
         self.stage = _kernel.Strip(self._spaces.runs(), left, right)
         self.start_sensitive = left
 
-    def untouched(self, is_first: bool) -> int:
+    def untouched(self) -> int:
         return ascii.where(lambda char: not self._spaces[char])
 
     def rule_before(self, after: Rule) -> Rule:

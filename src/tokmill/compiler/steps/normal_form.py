@@ -36,9 +36,8 @@ class NormalForm(Step):
         normalized = _kernel.run_stages([self.stage], text)[0][0]
         return dict(zip(self._decompositions, normalized.split("\0"), strict=True))
 
-    def untouched(self, is_first: bool) -> int:
-        # The scan sees to it that no mark follows; but an earlier step could bring one there.
-        return ascii.ALL if is_first or not self._compositions else 0
+    def untouched(self) -> int:
+        return ascii.ALL
 
     def rule_before(self, after: Rule) -> Rule:
         composites: dict[int, list[int]] = defaultdict(list)

@@ -36,7 +36,7 @@ class Replace(Step):
         self.introduces = self._content = content
         self._pattern = pattern
 
-    def untouched(self, is_first: bool) -> int:
+    def untouched(self) -> int:
         return _never_matched(self._pattern)
 
     def rule_before(self, after: Rule) -> Rule:
@@ -74,7 +74,7 @@ class Split(Step):
         self.classes, self.automaton = pattern.classes, pattern.automaton
         self.keeps_matches = behavior != "Removed" or invert
 
-    def untouched(self, is_first: bool) -> int:
+    def untouched(self) -> int:
         return 0 if self._behavior == "Removed" and self._invert else _never_matched(self._pattern)
 
     def always_separates(

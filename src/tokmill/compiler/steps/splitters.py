@@ -65,7 +65,7 @@ class AddedTokens(Step):
             memberships([unicode.charset("rust_space")]).runs(),
         )
 
-    def untouched(self, is_first: bool) -> int:
+    def untouched(self) -> int:
         if any(token.single_word or token.lstrip or token.rstrip for token in self._tokens):
             return 0
         used = set("".join(token.content for token in self._tokens))
