@@ -1,0 +1,1 @@
+"""What is inside a tokenizer: check, diff, stats and view."""
