@@ -1,0 +1,86 @@
+"""What a model does with the characters that its vocabulary lacks."""
+
+from __future__ import annotations
+
+from collections import Counter
+from collections.abc import Iterable
+from functools import cache
+
+from tokmill.compiler.byte_level import ALPHABET
+from tokmill.compiler.stages import normalizer_steps, pre_tokenizer_steps
+from tokmill.compiler.steps.editors import ByteMap
+from tokmill.spec import models
+from tokmill.tokenizer import Tokenizer
+
+_BYTE_OF = {char: byte for byte, char in enumerate(ALPHABET)}
+
+
+def unknown_id(tokenizer: Tokenizer) -> int | None:
+    """The id that the model gives to what it does not know, if it has one."""
+    model = tokenizer.model._to_spec()
+    if isinstance(model, models.Unigram):
+        return model.unk_id
+    return None if model.unk_token is None else model.vocab.get(model.unk_token)
+
+
+def is_byte_level(tokenizer: Tokenizer) -> bool:
+    """Whether the model sees a character for each byte of the text."""
+    normalizer, splitter = (
+        None if stage is None or stage._has_custom() else stage._to_spec()
+        for stage in (tokenizer.normalizer, tokenizer.pre_tokenizer)
+    )
+    steps = (*normalizer_steps(normalizer), *pre_tokenizer_steps(splitter))
+    return any(isinstance(step, ByteMap) for step in steps)
+
+
+def bytes_of(token: str) -> bytes | None:
+    """What a token of a byte-level model stands for. None if it is not in the byte alphabet."""
+    try:
+        return bytes(map(_BYTE_OF.__getitem__, token))
+    except KeyError:
+        return None
+
+
+def dropped_characters(tokenizer: Tokenizer, texts: Iterable[str]) -> Counter[str]:
+    """How often the model silently drops each character, or a byte of it, after normalization.
+
+    What a normalizer or a pre-tokenizer removes on purpose does not count.
+    """
+    dropped: Counter[str] = Counter()
+    model = tokenizer.model._to_spec()
+    # Every other model gives its unknown token, or raises.
+    if not isinstance(model, models.BPE) or model.unk_token is not None:
+        return dropped
+    vocab, falls_back = model.vocab, model.byte_fallback
+    prefix, suffix = model.continuing_subword_prefix or "", model.end_of_word_suffix or ""
+    byte_level = is_byte_level(tokenizer)
+
+    @cache
+    def is_known(symbol: str) -> bool:
+        return symbol in vocab or (
+            falls_back and all(f"<0x{byte:02X}>" in vocab for byte in symbol.encode())
+        )
+
+    for word, count in tokenizer.count_words(texts).items():
+        if not word or (model.ignore_merges and word in vocab):
+            continue
+        symbols = [word[0], *(prefix + char for char in word[1:])] if prefix else list(word)
+        symbols[-1] += suffix
+        known = list(map(is_known, symbols))
+        if not all(known):
+            for char in _lost(word, known, byte_level):
+                dropped[char] += count
+    return dropped
+
+
+def _lost(word: str, known: list[bool], byte_level: bool) -> list[str]:
+    data = bytes_of(word) if byte_level else None
+    if data is None:
+        return [char for char, is_kept in zip(word, known, strict=True) if not is_kept]
+    lost, start = [], 0
+    for char in data.decode(errors="surrogateescape"):
+        spelling = char.encode(errors="surrogateescape")
+        if not all(known[start : start + len(spelling)]):
+            lost.append(spelling.decode(errors="replace"))
+        start += len(spelling)
+    return lost
