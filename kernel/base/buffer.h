@@ -94,6 +94,8 @@ class Buffer {
 
  private:
   static constexpr size_t kKeptBytes = 1 << 20;
+  // Smaller blocks may lie in malloc's heap, where huge pages would make its gaps resident.
+  static constexpr size_t kAlwaysMapped = 32 << 20;
 
   void swap(Buffer& other) noexcept {
     std::swap(data_, other.data_);
@@ -104,7 +106,7 @@ class Buffer {
   [[gnu::noinline]] void grow(size_t count) {
     if (count > PTRDIFF_MAX / 2 / sizeof(T) - size_) throw std::bad_alloc();
     reallocate(std::max({size_ + count, capacity_ + capacity_ / 2, size_t{16}}));
-    prefer_huge_pages(data_, capacity_ * sizeof(T));
+    if (capacity_ * sizeof(T) > kAlwaysMapped) prefer_huge_pages(data_, capacity_ * sizeof(T));
   }
 
   void reallocate(size_t capacity) {

@@ -18,11 +18,15 @@ void Cache::store(const Place& place, std::string_view text, Role role,
          is_word && place.bucket->keys[0] == place.key(kWord));
 }
 
-// When the spill is full, the whole cache starts over.
+// When the spill is full, all entries that use it go.
 Cache::Values Cache::spill(std::span<const uint32_t> values, std::string_view text) {
   const size_t size = values.size() + (text.size() + 3) / 4;
   if ((spill_.size() + size) * sizeof(uint32_t) > kMostSpillBytes) {
-    std::memset(static_cast<void*>(table_.buckets), 0, table_bytes_);
+    for (simd::Bucket& bucket : buckets()) {
+      for (const size_t i : {0, 1}) {
+        if (bucket.values[i].count() > Values::kMostIds) bucket.keys[i] = {};
+      }
+    }
     spill_.clear();
   }
   const Values stored = Values::at(spill_.size(), values.size());
@@ -36,8 +40,7 @@ void Cache::resize(size_t bytes) {
   Pages pages(bytes);
   const simd::Table table{pages.as<simd::Bucket>(), bytes - sizeof(simd::Bucket)};
   stores_ = 0;
-  for (const simd::Bucket& bucket :
-       std::span(table_.buckets, table_bytes_ / sizeof(simd::Bucket))) {
+  for (const simd::Bucket& bucket : buckets()) {
     for (const size_t i : {1, 0}) {
       const Key key = bucket.keys[i];
       const Key roleless{key.low, key.high & ((uint64_t{1} << Key::kRoleShift) - 1)};

@@ -11,7 +11,7 @@ class Cache {
   using Values = simd::Values;
 
   static constexpr size_t kMostTableBytes = 16 << 20;
-  static constexpr size_t kMostSpillBytes = 16 << 20;
+  static constexpr size_t kMostSpillBytes = 8 << 20;
   static constexpr size_t kLongestText = 255;
 
   // The same bytes encode differently in each role.
@@ -98,6 +98,9 @@ class Cache {
 
   std::string_view spilled_text(const Values& values, size_t size) const {
     return {reinterpret_cast<const char*>(spill_.data() + values[0] + values[1]), size};
+  }
+  std::span<simd::Bucket> buckets() const {
+    return {table_.buckets, table_bytes_ / sizeof(simd::Bucket)};
   }
   void insert(simd::Bucket& bucket, Key key, Values values, bool replaces_newer) {
     if (!replaces_newer) {

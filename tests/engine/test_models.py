@@ -64,7 +64,7 @@ def test_words_on_both_sides_of_every_size_limit(size):
 
 def test_the_cache_stays_right_as_it_grows_evicts_and_starts_over():
     paths, rng = Paths(letters_tokenizer()), random.Random(1)
-    # These spill over 16 MB of ids, and fill the table several times.
+    # These overfill the spill, and fill the table several times.
     words = ["".join(rng.choices("abc", k=rng.choice((7, 14, 14, 200)))) for _ in range(120_000)]
     texts = tokmill._kernel.Texts([" ".join(words), " ".join(words[::7])])
     assert (paths.fast.encode_flat(texts)[0] == paths.general.encode_flat(texts)[0]).all()

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Sequence
 from dataclasses import replace
+from functools import lru_cache
 
 import msgspec
 
@@ -74,7 +75,7 @@ def find_cuts(
     steps: Sequence[Step], spec: models.Model, model: _kernel.Model
 ) -> tuple[_kernel.Cuts | None, _kernel.Cuts | None]:
     """The cuts that keep ids, and those that keep offsets and word numbers too."""
-    word_cuts = _prove(steps, NO_CUTS)
+    word_cuts = _cuts_between_words(tuple(steps))
     if not isinstance(spec, models.BPE) or not isinstance(model, _kernel.Bpe):
         return word_cuts, word_cuts
 
@@ -94,6 +95,11 @@ def find_cuts(
     if spec.byte_fallback and (spec.continuing_subword_prefix or spec.end_of_word_suffix):
         word_cuts = None
     return id_cuts, word_cuts
+
+
+@lru_cache(maxsize=32)
+def _cuts_between_words(steps: tuple[Step, ...]) -> _kernel.Cuts | None:
+    return _prove(steps, NO_CUTS)
 
 
 def _prove(steps: Sequence[Step], rule: Rule) -> _kernel.Cuts | None:

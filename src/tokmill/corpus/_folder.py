@@ -20,6 +20,7 @@ from tokmill.corpus._sources import Source
 from tokmill.errors import ConfigError, FileAccessError
 
 _RECIPE_FILE = "job.json"
+_SEND_BYTES = 4 << 20
 
 
 @dataclass(frozen=True)
@@ -152,6 +153,7 @@ class Draft:
 
     def __init__(self, folder: Folder, path: str) -> None:
         self.path = path
+        self._sent = 0
         self._temporary = folder.work(f"{os.urandom(8).hex()}.tmp")
         with naming_errors(path, "write"):
             self.file = open(self._temporary, "xb")  # noqa: SIM115
@@ -168,6 +170,11 @@ class Draft:
     def write(self, data: Any) -> None:
         with naming_errors(self.path, "write"):
             self.file.write(data)
+            # This starts writing to the disk now, so that publishing has little to wait for.
+            unsent = self.file.tell() - self._sent
+            if unsent >= _SEND_BYTES and hasattr(os, "posix_fadvise"):
+                os.posix_fadvise(self.file.fileno(), self._sent, unsent, os.POSIX_FADV_DONTNEED)
+                self._sent += unsent
 
     def publish(self, header: bytes = b"") -> File:
         """`header` replaces the first bytes."""

@@ -14,7 +14,7 @@ from tokmill._extras import import_extra
 from tokmill.errors import InputError
 from tokmill.formats import signatures
 
-CHUNK_BYTES = 1 << 21
+CHUNK_BYTES = 1 << 20
 HEAD_BYTES = 1 << 12
 # A decompressor has no limit on its output, which can be 32,768 times its input.
 _ZSTD_STEP = 1 << 11

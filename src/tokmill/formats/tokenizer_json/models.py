@@ -28,7 +28,7 @@ _BEFORE_PAIR = re.compile(rb",\s*\[")
 
 
 @contextmanager
-def _collector_paused() -> Iterator[None]:
+def collector_paused() -> Iterator[None]:
     """A vocabulary's tuples form no cycles, yet would set off hundreds of collections."""
     was_enabled = gc.isenabled()
     gc.disable()
@@ -150,7 +150,7 @@ def read_model(fields: RawFields, place: Place, exact_scores: bool) -> models.Mo
             expected = field.type | None if spec is models.BPE else field.type
             value = place.key(field.name).decode(fields[field.name], expected)
             values[field.name] = field.default if value is None else value
-    with _collector_paused():
+    with collector_paused():
         if spec is models.BPE:
             values["merges"] = _read_merges(fields["merges"], place.key("merges"))
         if spec is models.Unigram:

@@ -9,6 +9,7 @@ from typing import Any
 import msgspec
 
 from tokmill.errors import ConfigError
+from tokmill.formats.tokenizer_json.models import collector_paused
 from tokmill.formats.tokenizer_json.reader import VERSION
 from tokmill.formats.tokenizer_json.scores import respell_score
 from tokmill.spec import merges, models, processors
@@ -57,6 +58,7 @@ def _encode(document: object, pretty: bool) -> str:
     return (msgspec.json.format(data, indent=2) if pretty else data).decode()
 
 
+@collector_paused()
 def dump(spec: Tokenizer, pretty: bool = False) -> str:
     document = {
         "version": VERSION,
