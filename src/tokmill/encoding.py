@@ -54,6 +54,12 @@ class Encoding:
             f"attention_mask, special_tokens_mask, overflowing])"
         )
 
+    def _repr_html_(self) -> str:
+        # Only a notebook asks, and the analysis package stands above this module.
+        from tokmill.analysis._view_html import in_notebook
+
+        return in_notebook(self)
+
     def __getstate__(self) -> dict[str, Any]:
         return {"version": _PICKLE_VERSION, "record": msgspec.to_builtins(self._whole())}
 

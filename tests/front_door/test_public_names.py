@@ -10,7 +10,7 @@ MODULES = ("", ".models", ".normalizers", ".pre_tokenizers", ".processors", ".de
 # Names that the reference's top level leaks from its own imports.
 LEAKED = {"Enum", "List", "Tuple", "Union", "tokenizers"}
 # See docs/compatibility.md.
-ABSENT = {"ParityBpeTrainer"}
+ABSENT = {"ParityBpeTrainer", "consecutive_chars_to_html", "unk_token_regex"}
 
 
 def public(owner):
@@ -45,7 +45,7 @@ def differences(ours, theirs, path):
                 yield f"{path}.{name} is missing"
 
 
-@pytest.mark.parametrize("module", [*MODULES, ".trainers", ".implementations"])
+@pytest.mark.parametrize("module", [*MODULES, ".trainers", ".implementations", ".tools"])
 def test_names_and_parameters(module):
     ours, theirs = (importlib.import_module(name + module) for name in ("tokmill", "tokenizers"))
     names = [name for name in public(theirs) if not inspect.ismodule(getattr(theirs, name))]

@@ -61,7 +61,7 @@ def opened(browser, path, scheme="light", width=1100, height=700):
         page.on("pageerror", lambda error: events.append(error.message))
         page.goto(address)
         yield page
-    assert events == [address]
+    assert events == [address], events
 
 
 def lowest_contrast(page):

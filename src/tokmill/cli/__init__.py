@@ -20,12 +20,16 @@ _COMMANDS = (
     "encode",
     "decode",
     "count",
+    "view",
     "train",
     "extend",
     "prune",
     "convert",
     "verify",
     "prepare",
+    "check",
+    "diff",
+    "stats",
 )
 
 # What a shell reports for a process that SIGINT or SIGPIPE ended.

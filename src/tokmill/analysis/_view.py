@@ -1,0 +1,97 @@
+"""`tokmill.view`: one text under one or more tokenizers."""
+
+from __future__ import annotations
+
+import os
+from collections.abc import Iterable, Mapping
+from dataclasses import dataclass, field
+
+from tokmill._arguments import require_input
+from tokmill._files import StrPath
+from tokmill.analysis import _html, _view_html
+from tokmill.analysis._cells import Cell, ViewedToken, cells_of, tokens_of
+from tokmill.analysis._trace import Stage, Word, trace
+from tokmill.errors import ArgumentTypeError
+from tokmill.tokenizer import Tokenizer, load
+
+_Source = Tokenizer | StrPath | None
+
+
+@dataclass(frozen=True)
+class Panel:
+    """What one tokenizer makes of the text. `stages` and `words` are empty unless explained."""
+
+    name: str
+    tokens: list[ViewedToken]
+    dropped: list[int]
+    notes: list[str]
+    stages: list[Stage]
+    words: list[Word]
+    _cells: list[Cell] = field(repr=False)
+
+
+@dataclass(frozen=True)
+class View:
+    text: str
+    panels: list[Panel]
+
+    def to_html(self) -> str:
+        """One page that needs no network."""
+        return _html.page("Tokens", self._repr_html_())
+
+    def _repr_html_(self) -> str:
+        return _view_html.panels(self.panels)
+
+
+def view(
+    text: str,
+    tokenizers: _Source | Iterable[_Source] | Mapping[str, _Source] = None,
+    *,
+    explain: bool = False,
+    add_special_tokens: bool = True,
+) -> View:
+    """The tokens of the whole of `text`, under each tokenizer or source that `load` takes.
+
+    A mapping gives the names. With `explain`, also the text after each stage, and BPE's merges.
+    """
+    text = require_input(text, "text")
+    named: list[tuple[str, _Source]]
+    if isinstance(tokenizers, Mapping):
+        named = [(str(name), source) for name, source in tokenizers.items()]
+    elif isinstance(tokenizers, Iterable) and not isinstance(tokenizers, str | bytes):
+        named = [(_name(source, number), source) for number, source in enumerate(tokenizers, 1)]
+    else:
+        named = [(_name(tokenizers, 1), tokenizers)]
+    return View(text, [_panel(*each, text, explain, add_special_tokens) for each in named])
+
+
+def _name(source: object, number: int) -> str:
+    if isinstance(source, str | os.PathLike):
+        return os.fsdecode(source)
+    return "default" if source is None else f"tokenizer {number}"
+
+
+def _panel(name: str, source: _Source, text: str, explain: bool, add_special: bool) -> Panel:
+    if not isinstance(source, Tokenizer | str | os.PathLike | None):
+        kind = f"{type(source).__module__}.{type(source).__name__}".removeprefix("builtins.")
+        raise ArgumentTypeError(f"expected a tokmill.Tokenizer, a path or a Hub name, not {kind}")
+    tokenizer = source if isinstance(source, Tokenizer) else load(source)
+    encoding = tokenizer.encode(
+        text, add_special_tokens=add_special, truncation=False, padding=False
+    )
+    tokens, cells = tokens_of(encoding), cells_of(encoding, (text,))
+    dropped = sorted({(cell.start or 0) + at for cell in cells for at in cell.dropped})
+
+    notes = []
+    if tokenizer.truncation and len(tokens) > (limit := tokenizer.truncation["max_length"]):
+        notes.append(f"encode would cut this text to {limit} tokens")
+    stages: list[Stage] = []
+    words: list[Word] = []
+    if explain:
+        job = tokenizer._whole_text_job(add_special, None)
+        stages, words = trace(job, text)
+        if job.engine._model._compiled().samples:
+            notes.append("this model picks its tokens at random, so its steps are not shown")
+        if (processor := tokenizer.post_processor) is not None:
+            stages.append(Stage(f"post-processor {type(processor).__name__}", encoding.tokens))
+    return Panel(name, tokens, dropped, notes, stages, words, cells)
