@@ -13,7 +13,7 @@ from pathlib import Path
 from typing import Any
 
 from benchmarks import corpus
-from benchmarks.engines import ENGINES, REFERENCE
+from benchmarks.engines import ENGINES, REFERENCE, SUBJECT
 from benchmarks.environments import interpreter
 from benchmarks.suites import SUITES
 from benchmarks.suites.base import Cell, Task
@@ -28,6 +28,17 @@ class LapError(Exception):
 
 def usable_cores() -> list[int]:
     return sorted(os.sched_getaffinity(0)) if CAN_PIN else list(range(os.cpu_count() or 1))
+
+
+def _outpaced(results: dict[str, Any], higher_is_better: bool) -> set[str]:
+    """The peers whose first lap is so far behind the best peer's that noise cannot explain it."""
+    power = 1 if higher_is_better else -1
+    scores = {
+        name: result["laps"][0]["figure"] ** power
+        for name, result in results.items()
+        if name != SUBJECT and result["status"] == "ok"
+    }
+    return {name for name, score in scores.items() if score < 0.65 * max(scores.values())}
 
 
 @dataclass
@@ -51,10 +62,12 @@ class Runner:
         task = Task(suite, REFERENCE, str(tokenizer), str(text), cell.megabytes, str(stem), False)
         expected = self._expected_checksum(task, stem.with_suffix(".checksum"))
         results: dict[str, Any] = {name: {"status": "ok", "laps": []} for name in engines}
+        outpaced: set[str] = set()
         for lap in range(min(self.laps, SUITES[suite].max_laps or self.laps)):
             for name in engines[::-1] if lap % 2 else engines:
-                if results[name]["status"] == "ok":
+                if results[name]["status"] == "ok" and name not in outpaced:
                     self._add_lap(results[name], task._replace(engine=name), cell.cores, expected)
+            outpaced = outpaced or _outpaced(results, SUITES[suite].higher_is_better)
         return {"suite": suite, **cell._asdict(), "engines": results}
 
     def _add_lap(self, result: dict[str, Any], task: Task, cores: int, expected: int) -> None:

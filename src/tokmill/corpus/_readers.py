@@ -24,7 +24,7 @@ def read_texts(
     on_bad: OnBad = refuse,
     progress: Progress | None = None,
 ) -> Iterator[Texts]:
-    """Batches of a few MB in the order of the inputs, with bounds that depend on nothing else.
+    """Batches of about 1 MB in the order of the inputs, with bounds that depend on nothing else.
 
     A text file is one document unless `documents` or `separator` says otherwise.
     `progress(done, total)` counts stored bytes, and leaves out those of pipes.
