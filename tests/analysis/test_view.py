@@ -153,6 +153,7 @@ def test_encodings_in_a_notebook():
     assert shown(tokenizer.encode("A B AB", truncation=left)._repr_html_()) == "B AB"
     assert shown(tokenizer.encode("A", padding=2)._repr_html_()) == "A[PAD]"
     assert shown(tokmill.Encoding()._repr_html_()) == ""
+    assert shown(tokenizer.encode_batch_fast(["ab b"])[0]._repr_html_()) == "21"
     assert len(tokenizer.encode("a " * 20_000)._repr_html_()) < 200_000
 
 

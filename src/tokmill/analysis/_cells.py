@@ -75,7 +75,8 @@ def cells_of(encoding: Encoding, texts: tuple[str, ...]) -> list[Cell]:
     for sequence, group in groupby(zip(sequences, tokens, strict=True), lambda pair: pair[0]):
         run = [token for _, token in group]
         if sequence is None:
-            cells += [Cell(token.token, None, [token]) for token in run]
+            # `encode_batch_fast` leaves the strings blank.
+            cells += [Cell(token.token or str(token.id), None, [token]) for token in run]
         else:
             cells += _cover(job, texts[sequence], run)
     return cells
