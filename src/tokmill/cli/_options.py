@@ -51,7 +51,7 @@ def reading(command: _Command) -> _Command:
             "--documents",
             type=click.Choice(["raw-line", "line", "file"]),
             help="What one document of a text file is. A raw-line is a line with its end. "
-            "The default is raw-line for train and extend, and otherwise file.",
+            "The default is raw-line for train, extend, diff and stats, and otherwise file.",
         ),
         click.option(
             "--separator", metavar="TEXT", help="Instead, what ends each document of a text file."

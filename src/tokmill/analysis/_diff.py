@@ -1,0 +1,54 @@
+"""`tokmill.diff`"""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+
+from tokmill._files import StrPath
+from tokmill.analysis._differences import Differences, find_differences
+from tokmill.analysis._disagreement import Example, Search
+from tokmill.analysis._documents import read_lists
+from tokmill.corpus._records import Documents, Format, ReadOptions
+from tokmill.corpus._sources import Inputs, find_sources
+from tokmill.tokenizer import Tokenizer, load
+
+
+@dataclass(frozen=True)
+class Diff(Differences):
+    """How two tokenizers differ.
+
+    `interchangeable` is True if they provably give the same ids, type ids, masks and decoded text,
+    False if `example` shows otherwise, and None if none of `inputs_tried` inputs told them apart.
+    """
+
+    interchangeable: bool | None
+    example: Example | None
+    inputs_tried: int
+
+
+def diff(
+    a: Tokenizer | StrPath,
+    b: Tokenizer | StrPath,
+    *,
+    corpus: Inputs | None = None,
+    field: str = "text",
+    documents: Documents | None = None,
+    separator: str | None = None,
+    input_format: Format | None = None,
+) -> Diff:
+    """Compares two tokenizers, and looks for a short text on which they disagree.
+
+    The search tries the documents of `corpus` too; those of a text file are its lines by default.
+    """
+    options = ReadOptions(field, documents, separator, input_format)
+    paths = [] if corpus is None else [source.path for source in find_sources(corpus)]
+    first, second = (side if isinstance(side, Tokenizer) else load(side) for side in (a, b))
+    found = find_differences(first, second)
+    if all(change.equivalent for change in found.pipeline) and not (
+        found.added_tokens or found.vocabulary or found.scores or found.merges
+    ):
+        return Diff(**vars(found), interchangeable=True, example=None, inputs_tried=0)
+    search = Search(first, second, found)
+    example = search.run(read_lists(paths, options) if paths else ())
+    verdict = False if example else None
+    return Diff(**vars(found), interchangeable=verdict, example=example, inputs_tried=search.tried)

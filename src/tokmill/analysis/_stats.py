@@ -1,0 +1,99 @@
+"""`tokmill.stats`"""
+
+from __future__ import annotations
+
+import os
+from collections.abc import Iterable, Mapping
+from dataclasses import dataclass
+from typing import Any
+
+from tokmill._files import StrPath, path_name
+from tokmill._progress import progress_bar
+from tokmill.analysis._documents import read_lists
+from tokmill.analysis._measures import InputStats, Tally
+from tokmill.analysis._stats_page import stats_page
+from tokmill.corpus._records import Documents, Format, ReadOptions
+from tokmill.corpus._sources import Inputs, Source, find_sources
+from tokmill.errors import ConfigError, InputError
+from tokmill.tokenizer import Tokenizer, load
+
+_Given = Tokenizer | StrPath | None
+
+
+@dataclass(frozen=True)
+class Stats:
+    """`inputs[i].tokenizers[j]` has the figures of tokenizer j on input i."""
+
+    inputs: list[InputStats]
+
+    def to_html(self) -> str:
+        """A self-contained page of charts and tables."""
+        return stats_page(self.inputs)
+
+
+def stats(
+    tokenizers: _Given | Iterable[_Given] | Mapping[str, _Given],
+    inputs: Inputs,
+    *,
+    field: str = "text",
+    documents: Documents | None = None,
+    separator: str | None = None,
+    input_format: Format | None = None,
+    show_progress: bool = False,
+) -> Stats:
+    """Measures each tokenizer on each input, whatever its truncation and padding.
+
+    A dict names the tokenizers. A folder or a glob is one input. The documents of a text file are
+    its lines by default.
+    """
+    options = ReadOptions(field, documents, separator, input_format)
+    paths = [path_name(path) for path in _as_list(inputs)]
+    find_sources(paths)  # A missing last file should not cost the time of all the others.
+    loaded = [
+        (name, given if isinstance(given, Tokenizer) else load(given))
+        for name, given in _named(tokenizers)
+    ]
+    if not loaded:
+        raise ConfigError("tokenizers is empty; give at least one")
+    return Stats([_measure(loaded, path, options, show_progress) for path in paths])
+
+
+def _as_list(given: Any) -> list[Any]:
+    is_single = isinstance(given, str | bytes) or not isinstance(given, Iterable)
+    return [given] if is_single else list(given)
+
+
+def _named(tokenizers: object) -> list[tuple[str, _Given]]:
+    """Files go by their last component less `.json`, unless two of those are the same."""
+    if isinstance(tokenizers, Mapping):
+        return [(str(name), given) for name, given in tokenizers.items()]
+    items = _as_list(tokenizers)
+    names = [
+        f"tokenizer {number}"
+        if isinstance(given, Tokenizer)
+        else path_name("default" if given is None else given)
+        for number, given in enumerate(items, 1)
+    ]
+    short = [os.path.basename(os.path.normpath(name)).removesuffix(".json") for name in names]
+    return list(zip(short if len(set(short)) == len(short) else names, items, strict=True))
+
+
+def _measure(
+    tokenizers: list[tuple[str, Tokenizer]], path: str, options: ReadOptions, show_progress: bool
+) -> InputStats:
+    name = Source(path).name
+    tallies = [Tally(*named) for named in tokenizers]
+    documents = size = characters = words = 0
+    with progress_bar("Measuring", in_bytes=True, show=show_progress) as bar:
+        for texts in read_lists(path, options, bar.update):
+            documents += len(texts)
+            characters += sum(map(len, texts))
+            size += sum(map(len, map(str.encode, texts)))
+            words += sum(map(len, map(str.split, texts)))
+            for tally in tallies:
+                try:
+                    tally.add(texts)
+                except InputError as error:
+                    raise InputError(f"{name}: {tally.name} cannot encode it: {error}") from None
+    measures = [tally.measures(size, characters, words) for tally in tallies]
+    return InputStats(name, documents, size, characters, words, measures)
