@@ -61,9 +61,9 @@ if _typing.TYPE_CHECKING:
     from tokmill._recipes.pruning import Pruned, prune
     from tokmill._recipes.run import train
     from tokmill.analysis._check import check
+    from tokmill.analysis._diff import Diff, diff
     from tokmill.analysis._finding import Finding
     from tokmill.analysis._repair import Repair, repair
-    from tokmill.analysis._diff import Diff, diff
     from tokmill.analysis._stats import Stats, stats
     from tokmill.analysis._view import View, view
     from tokmill.corpus._prepare import prepare

@@ -3,14 +3,17 @@
 from __future__ import annotations
 
 from collections import Counter
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable, Iterator
 from functools import cache
 
+from tokmill import _kernel
 from tokmill.compiler.byte_level import ALPHABET
 from tokmill.compiler.stages import normalizer_steps, pre_tokenizer_steps
 from tokmill.compiler.steps.editors import ByteMap
 from tokmill.spec import models
 from tokmill.tokenizer import Tokenizer
+from tokmill.training._batches import batches_of
+from tokmill.training._counts import WordCounts
 
 _BYTE_OF = {char: byte for byte, char in enumerate(ALPHABET)}
 
@@ -46,14 +49,19 @@ def dropped_characters(tokenizer: Tokenizer, texts: Iterable[str]) -> Counter[st
 
     What a normalizer or a pre-tokenizer removes on purpose does not count.
     """
-    dropped: Counter[str] = Counter()
+    return drop_counter(tokenizer)(texts)
+
+
+def drop_counter(tokenizer: Tokenizer) -> Callable[[Iterable[str]], Counter[str]]:
+    """`dropped_characters` for one tokenizer, which it compiles once for many calls."""
     model = tokenizer.model._to_spec()
     # Every other model gives its unknown token, or raises.
     if not isinstance(model, models.BPE) or model.unk_token is not None:
-        return dropped
+        return lambda _: Counter()
     vocab, falls_back = model.vocab, model.byte_fallback
     prefix, suffix = model.continuing_subword_prefix or "", model.end_of_word_suffix or ""
     byte_level = is_byte_level(tokenizer)
+    count_words = _word_counter(tokenizer)
 
     @cache
     def is_known(symbol: str) -> bool:
@@ -61,16 +69,43 @@ def dropped_characters(tokenizer: Tokenizer, texts: Iterable[str]) -> Counter[st
             falls_back and all(f"<0x{byte:02X}>" in vocab for byte in symbol.encode())
         )
 
-    for word, count in tokenizer.count_words(texts).items():
-        if not word or (model.ignore_merges and word in vocab):
-            continue
-        symbols = [word[0], *(prefix + char for char in word[1:])] if prefix else list(word)
-        symbols[-1] += suffix
-        known = list(map(is_known, symbols))
-        if not all(known):
-            for char in _lost(word, known, byte_level):
-                dropped[char] += count
-    return dropped
+    def count_dropped(texts: Iterable[str]) -> Counter[str]:
+        dropped: Counter[str] = Counter()
+        for word, count in count_words(texts):
+            if not word or (model.ignore_merges and word in vocab):
+                continue
+            symbols = [word[0], *(prefix + char for char in word[1:])] if prefix else list(word)
+            symbols[-1] += suffix
+            known = list(map(is_known, symbols))
+            if not all(known):
+                for char in _lost(word, known, byte_level):
+                    dropped[char] += count
+        return dropped
+
+    return count_dropped
+
+
+def _word_counter(tokenizer: Tokenizer) -> Callable[[Iterable[str]], Iterator[tuple[str, int]]]:
+    """Counts the words that reach the model, which added tokens never do."""
+    plan = tokenizer._snapshot().engine.word_plan(not tokenizer.encode_special_tokens)
+    normalize = tokenizer.normalizer.normalize_str if tokenizer.normalizer else str
+    added = {
+        normalize(token.content) if token.normalized else token.content
+        for token in tokenizer._added.effective
+        if not (token.special and tokenizer.encode_special_tokens)
+    }
+
+    def count(texts: Iterable[str]) -> Iterator[tuple[str, int]]:
+        if isinstance(plan, _kernel.Plan):
+            counter = _kernel.WordCounter(plan, None)
+            for batch in batches_of(texts):
+                counter.add_texts(batch)
+            counts = WordCounts._of(counter, None)
+        else:
+            counts = tokenizer.count_words(texts)
+        return (item for item in counts.items() if added.isdisjoint((item[0], item[0].strip())))
+
+    return count
 
 
 def _lost(word: str, known: list[bool], byte_level: bool) -> list[str]:
