@@ -1,8 +1,10 @@
-"""Checks callers' arguments against the types that the specs declare."""
+"""Checks callers' arguments: texts, lists, and values of the types that the specs declare."""
 
 from __future__ import annotations
 
+import sys
 import warnings
+from collections.abc import Iterable, Mapping
 from enum import Enum
 from functools import cache
 from typing import Any, Literal, TypeVar, get_args, get_origin
@@ -72,3 +74,30 @@ def checked_fields(spec: type[msgspec.Struct], **fields: Any) -> dict[str, Any]:
 def build(spec: type[StructT], **fields: Any) -> StructT:
     """A spec from a caller's arguments."""
     return spec(**checked_fields(spec, **fields))
+
+
+def check_iterable(items: object, name: str) -> None:
+    if isinstance(items, str | bytes | bytearray):
+        raise ArgumentTypeError(f"{name} is a single {type(items).__name__}; put it in a list")
+    if isinstance(items, Mapping) or not (
+        isinstance(items, Iterable) or hasattr(items, "__getitem__")
+    ):
+        raise ArgumentTypeError(f"{name} must be a list or iterable, not {type(items).__name__}")
+
+
+def as_list(items: Any, name: str) -> list[Any]:
+    """A new list, of Python's own objects if `items` is a NumPy or Arrow array."""
+    if type(items) is list:
+        return items.copy()
+    check_iterable(items, name)
+    if is_arrow(items):
+        items = items.to_pylist()
+    elif hasattr(items, "tolist"):
+        items = items.tolist()
+        check_iterable(items, name)
+    return list(items)
+
+
+def is_arrow(value: object) -> bool:
+    pyarrow = sys.modules.get("pyarrow")
+    return pyarrow is not None and isinstance(value, pyarrow.Array | pyarrow.ChunkedArray)

@@ -11,8 +11,7 @@ import msgspec
 
 from tokmill import _options
 from tokmill._added_tokens import AddedToken, as_specs, fields_of
-from tokmill._arguments import checked, require_text, warn_ignored
-from tokmill._encoder.inputs import as_list
+from tokmill._arguments import as_list, checked, require_text, warn_ignored
 from tokmill._progress import progress_bar
 from tokmill.errors import ArgumentTypeError, ConfigError
 from tokmill.spec import models as specs

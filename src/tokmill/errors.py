@@ -1,5 +1,17 @@
 """Errors. Each derives from TokenizerError and from the built-in type that a caller expects."""
 
+__all__ = [
+    "ArgumentTypeError",
+    "ConfigError",
+    "FileAccessError",
+    "FormatError",
+    "IdRangeError",
+    "InputError",
+    "MissingExtraError",
+    "MissingFileError",
+    "TokenizerError",
+]
+
 
 class TokenizerError(Exception):
     """The base of every error that tokmill raises."""

@@ -7,9 +7,8 @@ import re
 from collections.abc import Iterable, Mapping
 from typing import Any
 
-from tokmill._arguments import build, checked, require_text
+from tokmill._arguments import as_list, build, checked, require_text
 from tokmill._component import Component, Composite, Setting
-from tokmill._encoder.inputs import as_list
 from tokmill._postprocessing.processing import added_count, process
 from tokmill.encoding import Encoding
 from tokmill.errors import ArgumentTypeError, ConfigError

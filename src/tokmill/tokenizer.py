@@ -7,12 +7,12 @@ from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from typing import TYPE_CHECKING, Any, NamedTuple, TypeVar
 
 from tokmill import _options
-from tokmill._arguments import require_input
+from tokmill._arguments import as_list, check_iterable, require_input
 from tokmill._editable import STAGES, Editable
 from tokmill._encoder.batch import encode_items, encode_rows
 from tokmill._encoder.chunking import Chunk, Chunker
 from tokmill._encoder.counting import count_words
-from tokmill._encoder.inputs import as_list, as_source, as_texts, check_iterable, check_text
+from tokmill._encoder.inputs import as_source, as_texts, check_text
 from tokmill._encoder.job import Job
 from tokmill._files import StrPath, path_name, write_atomic
 from tokmill._kernel import Texts
@@ -32,8 +32,6 @@ from tokmill.training._counts import WordCounts
 if TYPE_CHECKING:
     import numpy as np
     from numpy.typing import NDArray
-
-    from tokmill.training._counts import WordCounts
 
 __all__ = ["Chunk", "FlatIds", "Tokenizer", "load"]
 
@@ -333,8 +331,6 @@ class Tokenizer(Editable):
 
     def train_from_counts(self, counts: WordCounts, trainer: Trainer | None = None) -> None:
         """Learns the model from the result of `count_words` under the same pipeline."""
-        from tokmill.training._counts import WordCounts
-
         if not isinstance(counts, WordCounts):
             raise ArgumentTypeError(f"counts must be WordCounts, not {type(counts).__name__}")
         counts._check_pipeline(self)

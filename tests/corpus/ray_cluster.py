@@ -153,7 +153,7 @@ def test_a_bad_record_is_named_by_file_and_line(address, corpus):
 
 
 def test_a_pipe_is_refused(address):
-    with pytest.raises(ConfigError, match="standard input: Ray's workers cannot read a pipe"):
+    with pytest.raises(ConfigError, match="standard input: workers cannot share a pipe"):
         tokmill.train("-", ray=address)
 
 

@@ -241,3 +241,12 @@ def test_commands_take_an_input_format(tmp_path, capsys, command):
     assert "set the input format to text" in capsys.readouterr().err
     assert main([*arguments, "--input-format", "text"]) == 0
     assert ("holds 1 document and" in capsys.readouterr().err) == (command == ["prepare"])
+
+
+def test_the_parent_of_a_linked_folder_is_that_of_its_target(tmp_path):
+    corpus = Corpus(tmp_path)
+    (tmp_path / "far" / "away").mkdir(parents=True)
+    (tmp_path / "far" / "in.jsonl").write_text('{"text": "cab"}\n')
+    (tmp_path / "link").symlink_to(tmp_path / "far" / "away")
+    tokmill.prepare(tmp_path / "link" / ".." / "in.jsonl", corpus.tokenizer, tmp_path / "out")
+    assert [ids.tolist() for ids in tokmill.corpus.open(tmp_path / "out")] == [[2, 0, 1]]

@@ -60,6 +60,13 @@ def test_a_title_is_skipped_with_a_warning(tmp_path):
     assert tokenizer.get_vocab() == {"é": 0}
 
 
+def test_a_file_pasted_from_a_web_page(shared):
+    clean = tokmill.load(shared / "examples" / "whitespace-unk.json")
+    with pytest.warns(UserWarning, match="ignored the text above"):
+        pasted = tokmill.load(shared / "examples" / "whitespace-unk.pasted.txt")
+    assert pasted.to_str() == clean.to_str()
+
+
 @pytest.mark.parametrize("read", [tokmill.load, tokmill.Tokenizer.from_file])
 def test_wrong_files_are_called_what_they_are(tmp_path, read):
     cut = {DOCUMENT.encode()[:n]: "truncated" for n in range(1, len(DOCUMENT.encode()))}

@@ -2,10 +2,9 @@
 
 from __future__ import annotations
 
-import sys
-from collections.abc import Iterable, Mapping
 from typing import Any
 
+from tokmill._arguments import as_list, is_arrow
 from tokmill._kernel import Texts
 from tokmill.errors import ArgumentTypeError
 
@@ -21,30 +20,8 @@ def check_text(text: object, name: str) -> str:
     return text
 
 
-def check_iterable(items: object, name: str) -> None:
-    if isinstance(items, str | bytes | bytearray):
-        raise ArgumentTypeError(f"{name} is a single {type(items).__name__}; put it in a list")
-    if isinstance(items, Mapping) or not (
-        isinstance(items, Iterable) or hasattr(items, "__getitem__")
-    ):
-        raise ArgumentTypeError(f"{name} must be a list or iterable, not {type(items).__name__}")
-
-
-def as_list(items: Any, name: str) -> list[Any]:
-    """A new list, of Python's own objects if `items` is a NumPy or Arrow array."""
-    if type(items) is list:
-        return items.copy()
-    check_iterable(items, name)
-    if _is_arrow(items):
-        items = items.to_pylist()
-    elif hasattr(items, "tolist"):
-        items = items.tolist()
-        check_iterable(items, name)
-    return list(items)
-
-
 def as_texts(texts: Any, name: str = "texts") -> Texts:
-    return _arrow_texts(texts, name) if _is_arrow(texts) else Texts(as_list(texts, name))
+    return _arrow_texts(texts, name) if is_arrow(texts) else Texts(as_list(texts, name))
 
 
 def as_source(sequence: object, pretokenized: bool, name: str) -> Source:
@@ -73,11 +50,6 @@ def as_row(item: Any, pretokenized: bool, index: int) -> tuple[Source, ...]:
             f"for lists of words pass is_pretokenized=True"
         )
     return tuple(as_source(part, pretokenized, f"{name}[{i}]") for i, part in enumerate(parts))
-
-
-def _is_arrow(value: object) -> bool:
-    pyarrow = sys.modules.get("pyarrow")
-    return pyarrow is not None and isinstance(value, pyarrow.Array | pyarrow.ChunkedArray)
 
 
 def holds_strings(arrow_type: Any) -> bool:

@@ -8,10 +8,11 @@ from collections.abc import Iterable, Iterator, Mapping
 
 import numpy as np
 
-from tokmill import WordCounts, __version__
+from tokmill import __version__
 from tokmill._files import StrPath
 from tokmill._kernel import Texts
 from tokmill.tokenizer import Tokenizer
+from tokmill.training._counts import WordCounts
 
 _MARK = "<!-- A model card written by tokmill train, which may replace it. -->"
 _EXCERPTS, _EXCERPTS_PER_BATCH, _EXCERPT_LENGTH = 512, 128, 2000

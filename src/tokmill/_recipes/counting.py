@@ -7,7 +7,6 @@ import warnings
 from collections.abc import Iterable
 from dataclasses import dataclass, field
 
-from tokmill import WordCounts
 from tokmill._files import StrPath, path_name
 from tokmill._progress import progress_bar
 from tokmill._recipes.card import Sample
@@ -17,6 +16,7 @@ from tokmill.corpus._records import Documents, Format, ReadOptions
 from tokmill.corpus._sources import find_sources
 from tokmill.errors import ArgumentTypeError, ConfigError, InputError
 from tokmill.tokenizer import Tokenizer
+from tokmill.training._counts import WordCounts
 
 Input = StrPath | WordCounts
 _NAMES_SHOWN = 10

@@ -2,26 +2,15 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable, Iterator
-from typing import NamedTuple
-
-from tokmill import WordCounts, _kernel
+from tokmill import _kernel
 from tokmill._recipes.card import Sample
 from tokmill.corpus import _units
-from tokmill.corpus._ray import for_workers, run_on_ray
+from tokmill.corpus._ray import run_on_ray
 from tokmill.corpus._readers import Progress, join_small
 from tokmill.corpus._records import Batch, ReadOptions
-from tokmill.corpus._sources import Source, find_sources
-from tokmill.corpus._units import Unit
+from tokmill.corpus._sources import find_sources, for_workers
 from tokmill.tokenizer import Tokenizer
-from tokmill.training._counts import add_table
-
-
-class _Share(NamedTuple):
-    """The work of one task, and about how many stored bytes it covers."""
-
-    units: list[Unit]
-    size: int
+from tokmill.training._counts import WordCounts, add_table
 
 
 def count_on_ray(
@@ -40,7 +29,7 @@ def count_on_ray(
     tally = _kernel.WordCounter(None, max_words)
     done_bytes = pruned_words = pruned_occurrences = 0
 
-    def add(share: _Share, result: tuple[WordCounts, list[str]]) -> None:
+    def add(share: _units.Share, result: tuple[WordCounts, list[str]]) -> None:
         nonlocal done_bytes, pruned_words, pruned_occurrences
         part, excerpts = result
         add_table(tally, part._table)
@@ -53,31 +42,16 @@ def count_on_ray(
 
     # What a cap prunes depends on the order of the sum, so the order is that of the inputs.
     shared = counter, options, max_words
-    run_on_ray(address, _count, shared, _shares(sources, options), add, in_order=True)
+    shares = _units.share_out(sources, options, _units.UNIT_BYTES)
+    run_on_ray(address, _count, shared, shares, add, in_order=True)
     counts = WordCounts._of(tally, nothing._pipeline)
     counts.pruned_words += pruned_words
     counts.pruned_occurrences += pruned_occurrences
     return counts
 
 
-def _shares(sources: Iterable[Source], options: ReadOptions) -> Iterator[_Share]:
-    """Small files share a task, or this process would spend its time on adding up tables."""
-    held: list[Unit] = []
-    size = 0
-    for source in sources:
-        units = _units.divide(source, options, _units.UNIT_BYTES)
-        for unit in units:
-            held.append(unit)
-            size += (source.size or 0) // len(units)
-            if size >= _units.UNIT_BYTES // 2:
-                yield _Share(held, size)
-                held, size = [], 0
-    if held:
-        yield _Share(held, size)
-
-
 def _count(
-    shared: tuple[Tokenizer, ReadOptions, int | None], share: _Share
+    shared: tuple[Tokenizer, ReadOptions, int | None], share: _units.Share
 ) -> tuple[WordCounts, list[str]]:
     counter, options, max_words = shared
     batches = (batch for unit in share.units for batch in _units.read_unit(unit, options))

@@ -6,13 +6,14 @@ from typing import Any
 
 from msgspec.structs import replace
 
-from tokmill import WordCounts, pre_tokenizers, trainers
+from tokmill import pre_tokenizers, trainers
 from tokmill._recipes.recipe import Recipe, renumbered
 from tokmill.errors import ConfigError
 from tokmill.spec import merges, models
 from tokmill.spec import pre_tokenizers as splitters
 from tokmill.spec import tokenizer as specs
 from tokmill.tokenizer import Tokenizer
+from tokmill.training._counts import WordCounts
 
 _NEVER_FREQUENT = 2**62
 

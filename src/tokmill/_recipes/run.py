@@ -9,8 +9,7 @@ from typing import Annotated
 
 import msgspec
 
-from tokmill._arguments import checked, require_text
-from tokmill._encoder.inputs import as_list
+from tokmill._arguments import as_list, checked, require_text
 from tokmill._files import StrPath, path_name
 from tokmill._recipes import card, learning
 from tokmill._recipes.catalog import DEFAULT_RECIPE, DEFAULT_VOCAB_SIZE, RECIPES

@@ -2,22 +2,18 @@
 
 from __future__ import annotations
 
-import os
-from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
-from typing import Any
 
-from tokmill._files import StrPath, path_name
+from tokmill._files import path_name
 from tokmill._progress import progress_bar
 from tokmill.analysis._documents import read_lists
 from tokmill.analysis._measures import InputStats, Tally
+from tokmill.analysis._named import Tokenizers, listed, load_named
 from tokmill.analysis._stats_page import stats_page
 from tokmill.corpus._records import Documents, Format, ReadOptions
 from tokmill.corpus._sources import Inputs, Source, find_sources
-from tokmill.errors import ConfigError, InputError
-from tokmill.tokenizer import Tokenizer, load
-
-_Given = Tokenizer | StrPath | None
+from tokmill.errors import InputError
+from tokmill.tokenizer import Tokenizer
 
 
 @dataclass(frozen=True)
@@ -32,7 +28,7 @@ class Stats:
 
 
 def stats(
-    tokenizers: _Given | Iterable[_Given] | Mapping[str, _Given],
+    tokenizers: Tokenizers,
     inputs: Inputs,
     *,
     field: str = "text",
@@ -47,35 +43,10 @@ def stats(
     its lines by default.
     """
     options = ReadOptions(field, documents, separator, input_format)
-    paths = [path_name(path) for path in _as_list(inputs)]
+    paths = [path_name(path) for path in listed(inputs)]
     find_sources(paths)  # A missing last file should not cost the time of all the others.
-    loaded = [
-        (name, given if isinstance(given, Tokenizer) else load(given))
-        for name, given in _named(tokenizers)
-    ]
-    if not loaded:
-        raise ConfigError("tokenizers is empty; give at least one")
+    loaded = load_named(tokenizers)
     return Stats([_measure(loaded, path, options, show_progress) for path in paths])
-
-
-def _as_list(given: Any) -> list[Any]:
-    is_single = isinstance(given, str | bytes) or not isinstance(given, Iterable)
-    return [given] if is_single else list(given)
-
-
-def _named(tokenizers: object) -> list[tuple[str, _Given]]:
-    """Files go by their last component less `.json`, unless two of those are the same."""
-    if isinstance(tokenizers, Mapping):
-        return [(str(name), given) for name, given in tokenizers.items()]
-    items = _as_list(tokenizers)
-    names = [
-        f"tokenizer {number}"
-        if isinstance(given, Tokenizer)
-        else path_name("default" if given is None else given)
-        for number, given in enumerate(items, 1)
-    ]
-    short = [os.path.basename(os.path.normpath(name)).removesuffix(".json") for name in names]
-    return list(zip(short if len(set(short)) == len(short) else names, items, strict=True))
 
 
 def _measure(

@@ -2,19 +2,14 @@
 
 from __future__ import annotations
 
-import os
-from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, field
 
 from tokmill._arguments import require_input
-from tokmill._files import StrPath
 from tokmill.analysis import _html, _view_html
 from tokmill.analysis._cells import Cell, ViewedToken, cells_of, tokens_of
+from tokmill.analysis._named import Tokenizers, load_named
 from tokmill.analysis._trace import Stage, Word, trace
-from tokmill.errors import ArgumentTypeError
-from tokmill.tokenizer import Tokenizer, load
-
-_Source = Tokenizer | StrPath | None
+from tokmill.tokenizer import Tokenizer
 
 
 @dataclass(frozen=True)
@@ -45,7 +40,7 @@ class View:
 
 def view(
     text: str,
-    tokenizers: _Source | Iterable[_Source] | Mapping[str, _Source] = None,
+    tokenizers: Tokenizers = None,
     *,
     explain: bool = False,
     add_special_tokens: bool = True,
@@ -55,27 +50,11 @@ def view(
     A mapping gives the names. With `explain`, also the text after each stage, and BPE's merges.
     """
     text = require_input(text, "text")
-    named: list[tuple[str, _Source]]
-    if isinstance(tokenizers, Mapping):
-        named = [(str(name), source) for name, source in tokenizers.items()]
-    elif isinstance(tokenizers, Iterable) and not isinstance(tokenizers, str | bytes):
-        named = [(_name(source, number), source) for number, source in enumerate(tokenizers, 1)]
-    else:
-        named = [(_name(tokenizers, 1), tokenizers)]
+    named = load_named(tokenizers)
     return View(text, [_panel(*each, text, explain, add_special_tokens) for each in named])
 
 
-def _name(source: object, number: int) -> str:
-    if isinstance(source, str | os.PathLike):
-        return os.fsdecode(source)
-    return "default" if source is None else f"tokenizer {number}"
-
-
-def _panel(name: str, source: _Source, text: str, explain: bool, add_special: bool) -> Panel:
-    if not isinstance(source, Tokenizer | str | os.PathLike | None):
-        kind = f"{type(source).__module__}.{type(source).__name__}".removeprefix("builtins.")
-        raise ArgumentTypeError(f"expected a tokmill.Tokenizer, a path or a Hub name, not {kind}")
-    tokenizer = source if isinstance(source, Tokenizer) else load(source)
+def _panel(name: str, tokenizer: Tokenizer, text: str, explain: bool, add_special: bool) -> Panel:
     encoding = tokenizer.encode(
         text, add_special_tokens=add_special, truncation=False, padding=False
     )

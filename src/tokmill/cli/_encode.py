@@ -7,8 +7,8 @@ from collections.abc import Callable, Sequence
 
 import click
 
-from tokmill import Encoding
 from tokmill.cli import _input, _options, _output
+from tokmill.encoding import Encoding
 
 _JSON_FIELDS = (
     "ids", "tokens", "offsets", "type_ids", "word_ids", "attention_mask", "special_tokens_mask",

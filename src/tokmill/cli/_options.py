@@ -7,8 +7,9 @@ from typing import Any, TypeVar
 
 import click
 
-from tokmill import ConfigError, Tokenizer, load
 from tokmill.cli._output import report
+from tokmill.errors import ConfigError
+from tokmill.tokenizer import Tokenizer, load
 
 _Command = TypeVar("_Command", bound=Callable[..., Any])
 _ARGUMENT = re.compile(
@@ -78,6 +79,16 @@ tokenizer = click.option(
     metavar="SOURCE",
     help="A tokenizer file in any format, a folder that holds one, or a name on the Hugging Face "
     "Hub. The default is the embedded tokenizer.",
+)
+
+tokenizers = click.option(
+    "-t",
+    "--tokenizer",
+    "sources",
+    multiple=True,
+    metavar="SOURCE",
+    help="A tokenizer file, a folder or a Hub name. Repeat it to compare. "
+    "The default is the embedded tokenizer.",
 )
 
 files = click.option(

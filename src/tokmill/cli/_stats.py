@@ -14,14 +14,7 @@ from tokmill.cli import _options, _output
 
 @click.command("stats")
 @click.argument("inputs", metavar="INPUT...", nargs=-1, required=True)
-@click.option(
-    "-t",
-    "--tokenizer",
-    "sources",
-    multiple=True,
-    metavar="SOURCE",
-    help="A tokenizer to measure. May be repeated. The default is the embedded tokenizer.",
-)
+@_options.tokenizers
 @click.option("--html", "page", metavar="FILE", help="Also write a report with charts.")
 @click.option("--json", "as_json", is_flag=True, help="Print the figures as JSON.")
 @_options.reading

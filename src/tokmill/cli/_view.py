@@ -71,15 +71,7 @@ def _lines(panel: Panel, colour: bool) -> Iterator[str]:
 
 @click.command("view")
 @click.argument("text", required=False)
-@click.option(
-    "-t",
-    "--tokenizer",
-    "sources",
-    multiple=True,
-    metavar="SOURCE",
-    help="A tokenizer file, a folder or a Hub name. Repeat it to compare. "
-    "The default is the embedded tokenizer.",
-)
+@_options.tokenizers
 @click.option("-f", "--file", metavar="FILE", help="Read this file (- is standard input).")
 @click.option("--explain", is_flag=True, help="Show the text after each stage, and the merges.")
 @click.option("--html", "page", metavar="FILE", help="Write a page instead (- is standard output).")

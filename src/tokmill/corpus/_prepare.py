@@ -17,7 +17,7 @@ from tokmill.corpus._encoder import Encoder
 from tokmill.corpus._folder import Folder
 from tokmill.corpus._manifest import VERSION, Manifest, OnError, Options, Recipe, ShardFormat
 from tokmill.corpus._records import Documents, Format
-from tokmill.corpus._sources import Inputs, Source, find_sources, is_url
+from tokmill.corpus._sources import Inputs, Source, anchored, find_sources, for_workers, is_url
 from tokmill.corpus._units import UNIT_BYTES
 from tokmill.corpus._work import Job, Part, plan_parts, read_options, run_part
 from tokmill.corpus._writers import id_type
@@ -155,10 +155,7 @@ def _find_inputs(inputs: Inputs, folder: Folder, shared: bool) -> list[Source]:
     """With paths that hold in any working directory, and without the job's own files."""
     sources = []
     for source in find_sources(inputs):
-        if source.size is None and shared:
-            raise ConfigError(f"{source.name} cannot be shared by workers; save it to a file")
-        if source.size is not None and not is_url(source.path):
-            source = dataclasses.replace(source, path=os.path.abspath(source.path))
+        source = for_workers(source) if shared else anchored(source)
         if any("\ud800" <= character <= "\udfff" for character in source.path):
             raise ConfigError(f"{source.path!r}: the name is not valid UTF-8; rename the file")
         if not source.path.startswith(folder.file("")):

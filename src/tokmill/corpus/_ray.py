@@ -9,14 +9,12 @@ import socket
 import uuid
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager
-from dataclasses import replace
 from typing import Any, TypeVar
 from urllib.parse import urlsplit
 
 from tokmill._arguments import require_text
 from tokmill._extras import import_extra
 from tokmill._threads import set_threads
-from tokmill.corpus._sources import Source, is_url
 from tokmill.errors import ConfigError, TokenizerError
 
 _Shared = TypeVar("_Shared")
@@ -70,15 +68,6 @@ def run_on_ray(
         finally:
             for unfinished in running:
                 ray.cancel(unfinished, force=True)
-
-
-def for_workers(source: Source) -> Source:
-    """The same file, under a name that does not depend on the working directory."""
-    if is_url(source.path):
-        return source
-    if source.size is None:
-        raise ConfigError(f"{source.name}: Ray's workers cannot read a pipe; save it to a file")
-    return replace(source, path=os.path.join(os.getcwd(), source.path))
 
 
 def _window(ray: Any) -> int:

@@ -37,7 +37,9 @@ class ReadOptions:
             if any("\ud800" <= character <= "\udfff" for character in text):
                 raise ConfigError(f"{name} {text!r} is not valid Unicode")
         if self.documents not in (None, "file", "line", "raw-line"):
-            raise ConfigError(f"documents must be 'file' or 'line', not {self.documents!r}")
+            raise ConfigError(
+                f"documents must be 'file', 'line' or 'raw-line', not {self.documents!r}"
+            )
         if self.format not in (None, "text", "jsonl", "parquet"):
             raise ConfigError(f"format must be 'text', 'jsonl' or 'parquet', not {self.format!r}")
         if self.separator == "":

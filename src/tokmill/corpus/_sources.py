@@ -9,7 +9,7 @@ import stat
 import sys
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager, nullcontext
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any, BinaryIO
 
 from tokmill._extras import import_extra
@@ -51,6 +51,22 @@ class Source:
 
 def is_url(name: str) -> bool:
     return _URL.match(name) is not None
+
+
+def anchored(source: Source) -> Source:
+    """The same file, under a name that does not depend on the working directory."""
+    if source.size is None or is_url(source.path):
+        return source
+    folder, name = os.path.split(source.path)
+    # After a symbolic link, `..` is not what dropping the component before it gives.
+    resolve = os.path.realpath if os.pardir in folder.split(os.sep) else os.path.abspath
+    return replace(source, path=os.path.join(resolve(folder), name))
+
+
+def for_workers(source: Source) -> Source:
+    if source.size is None and not is_url(source.path):
+        raise ConfigError(f"{source.name}: workers cannot share a pipe; save it to a file")
+    return anchored(source)
 
 
 def find_sources(inputs: Inputs) -> list[Source]:

@@ -9,9 +9,9 @@ import codecs
 import functools
 import itertools
 import re
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass
-from typing import BinaryIO
+from typing import BinaryIO, NamedTuple
 
 from tokmill.corpus._formats import is_parquet, tell_format
 from tokmill.corpus._parquet import Column
@@ -22,6 +22,8 @@ from tokmill.corpus._streams import Stream, Tap
 
 UNIT_BYTES = 1 << 26
 _SEARCH_BYTES = 1 << 16
+# Opening a file costs about as much as reading this many bytes.
+_FILE_COST = 1 << 14
 
 
 @dataclass(frozen=True)
@@ -32,6 +34,32 @@ class Unit:
     format: Format | None = None
     start: int = 0
     end: int = 0
+
+
+class Share(NamedTuple):
+    """The work of one task, and about how many stored bytes it covers."""
+
+    units: tuple[Unit, ...]
+    size: int
+
+
+def share_out(sources: Iterable[Source], options: ReadOptions, share_bytes: int) -> Iterator[Share]:
+    """Large files are divided, and small ones go together.
+
+    An unfinished job's folder holds results by their place in this sequence, so it must not change.
+    """
+    units: list[Unit] = []
+    size = 0
+    for source in sources:
+        divided = divide(source, options, share_bytes)
+        for unit in divided:
+            units.append(unit)
+            size += (source.size or 0) // len(divided)
+            if len(divided) > 1 or size + len(units) * _FILE_COST >= share_bytes:
+                yield Share(tuple(units), size)
+                units, size = [], 0
+    if units:
+        yield Share(tuple(units), size)
 
 
 def divide(source: Source, options: ReadOptions, unit_bytes: int = UNIT_BYTES) -> list[Unit]:

@@ -24,15 +24,13 @@ from tokmill.corpus._manifest import IdType, Options, read_record
 from tokmill.corpus._readers import join_small
 from tokmill.corpus._records import BadRecord, Batch, ReadOptions, refuse
 from tokmill.corpus._sources import Source
-from tokmill.corpus._units import Unit, divide, read_unit
+from tokmill.corpus._units import Unit, read_unit, share_out
 from tokmill.corpus._writers import Ends, Ids
 from tokmill.errors import FormatError
 
 Advance = Callable[[int], None]
 _T = TypeVar("_T")
 
-# Opening a file costs about as much as reading this many bytes.
-_FILE_COST = 1 << 14
 _STORED_DOCUMENTS = 1 << 16
 _STORED_TOKENS = 1 << 20
 
@@ -84,19 +82,8 @@ def read_options(options: Options) -> ReadOptions:
 
 
 def plan_parts(sources: list[Source], options: Options, part_bytes: int) -> list[Part]:
-    """Large files are divided, and small ones share a part."""
-    parts: list[Part] = []
-    units: list[Unit] = []
-    size = 0
-    for source in sources:
-        divided = divide(source, read_options(options), part_bytes)
-        for unit in divided:
-            units.append(unit)
-            size += (source.size or 0) // len(divided)
-            if len(divided) > 1 or size + len(units) * _FILE_COST >= part_bytes:
-                parts.append(Part(len(parts), tuple(units), size))
-                units, size = [], 0
-    return [*parts, Part(len(parts), tuple(units), size)] if units else parts
+    shares = share_out(sources, read_options(options), part_bytes)
+    return [Part(index, *share) for index, share in enumerate(shares)]
 
 
 def run_part(job: Job, part: Part, advance: Advance = lambda size: None) -> None:

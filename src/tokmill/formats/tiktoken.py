@@ -41,7 +41,8 @@ def parse(
     if pattern is None:
         raise ConfigError(
             f"{source}: a tiktoken file does not hold the pattern that splits text into words; "
-            "give the encoding's pat_str as pattern= (or --pattern)"
+            "give the encoding's pat_str as pattern=, or first run "
+            "`tokmill convert FILE tokenizer.json --pattern REGEX`"
         )
     if not isinstance(pattern, str):
         raise ArgumentTypeError(f"pattern must be a str, not {type(pattern).__name__}")
