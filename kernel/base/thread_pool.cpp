@@ -9,6 +9,9 @@
 #include <mutex>
 #include <system_error>
 #include <thread>
+#include <utility>
+
+#include "base/stop.h"
 
 namespace tokmill {
 namespace {
@@ -20,16 +23,33 @@ class Job {
 
   // Tasks are taken in order, so all below a failed one have begun and will report theirs too.
   void run(size_t thread, const Poll& poll) noexcept {
-    for (size_t task; (task = next_task_++) < task_count_;) {
+    Turn turn{*this, poll, 0};
+    // A signal handler may start a job of its own from within a poll.
+    const Turn* const outer = std::exchange(current_turn_, &turn);
+    while ((turn.task = next_task_++) < task_count_) {
       try {
-        work_(task, thread);
-        if (poll) poll();
+        work_(turn.task, thread);
       } catch (...) {
-        next_task_ = task_count_;
-        const std::lock_guard lock(mutex_);
-        if (!error_ || task < failed_task_) error_ = std::current_exception(), failed_task_ = task;
+        fail(turn.task + 1);
       }
+      run_poll(poll);
     }
+    current_turn_ = outer;
+  }
+
+  void run_poll(const Poll& poll) noexcept {
+    try {
+      if (poll && failure_ != kInterrupted) poll();
+    } catch (...) {
+      fail(kInterrupted);
+    }
+  }
+
+  static void check_current_task() {
+    const Turn* const turn = current_turn_;
+    if (!turn) return;
+    turn->job.run_poll(turn->poll);
+    if (turn->job.failure_ <= turn->task) throw Abandoned();
   }
 
   void rethrow() const {
@@ -37,12 +57,30 @@ class Job {
   }
 
  private:
+  struct Turn {
+    Job& job;
+    const Poll& poll;
+    size_t task;
+  };
+  // Never comes out, as the failure that causes it ranks lower.
+  struct Abandoned {};
+  static constexpr size_t kInterrupted = 0;
+
+  void fail(size_t rank) {
+    next_task_ = task_count_;
+    // Dropping a Python error takes the GIL, so it waits until the lock is free.
+    std::exception_ptr error = std::current_exception();
+    const std::lock_guard lock(mutex_);
+    if (rank < failure_) std::swap(error_, error), failure_ = rank;
+  }
+
+  static inline thread_local const Turn* current_turn_ = nullptr;
   const size_t task_count_;
   const std::function<void(size_t, size_t)>& work_;
   std::atomic<size_t> next_task_ = 0;
   std::mutex mutex_;
   std::exception_ptr error_;
-  size_t failed_task_ = 0;
+  std::atomic<size_t> failure_ = SIZE_MAX;  // kInterrupted, or 1 + the lowest task that failed.
 };
 
 // Jobs come in quick succession, and waking a thread costs as much as a small one.
@@ -71,12 +109,18 @@ class Pool {
     {
       std::unique_lock lock(mutex_);
       job_ = nullptr;
-      finished_.wait(lock, [this] { return helping_ == 0; });
+      while (!finished_.wait_for(lock, kPollInterval, [this] { return helping_ == 0; })) {
+        lock.unlock();
+        job.run_poll(poll);
+        lock.lock();
+      }
     }
     taken_ = false;
   }
 
  private:
+  static constexpr std::chrono::milliseconds kPollInterval{20};
+
   void start_threads(size_t threads) noexcept {
     try {
       for (; started_ < threads; ++started_) std::thread(&Pool::help, this, started_).detach();
@@ -86,6 +130,12 @@ class Pool {
   }
 
   void help(size_t thread) {
+    // A thread's first exception allocates, and aborts if it cannot. So it is not left to the one
+    // that reports a lack of memory.
+    try {
+      throw std::exception();
+    } catch (const std::exception&) {
+    }
     for (uint64_t seen = 0;;) {
       std::unique_lock lock(mutex_);
       posted_.wait(lock, [&] { return generation_ != seen; });
@@ -130,6 +180,8 @@ Pool& pool() {
 void set_thread_count(size_t count) {
   chosen_thread_count = std::clamp<size_t>(count, 1, kMostThreads);
 }
+
+void check_stop() { Job::check_current_task(); }
 
 size_t thread_count() { return chosen_thread_count; }
 

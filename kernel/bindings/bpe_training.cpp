@@ -32,8 +32,8 @@ auto learn_and_report(Words words, Tokens tokens, const Rules& rules, nb::handle
   Learned learned = learn(std::move(words), std::move(tokens), rules, [&](size_t size) {
     poll();
     if (Clock::now() - last_report < std::chrono::milliseconds(250)) return;
-    const nb::gil_scoped_acquire gil;
-    report(size);
+    const WithGil gil;
+    call_python(report, size);
     last_report = Clock::now();
   });
   return std::pair(std::move(learned.new_tokens), std::move(learned.merges));
@@ -49,7 +49,7 @@ void bind_bpe_training(nb::module_& module) {
            "tokens_recur"_a);
   module.def("survey_characters",
              [](const Column<uint8_t>& text, const Numbers& bounds, const Numbers& counts) {
-               const nb::gil_scoped_release released;
+               const WithoutGil released;
                std::map<uint32_t, std::pair<uint64_t, ByPlace<int64_t>>> uses;
                for (const auto& [c, use] :
                     survey_characters(counted<char>(text, bounds, counts), poll_signals())) {
@@ -61,14 +61,14 @@ void bind_bpe_training(nb::module_& module) {
                                        const Numbers& counts,
                                        const std::map<uint32_t, ByPlace<uint32_t>>& alphabet,
                                        Tokens tokens, const Rules& rules, nb::handle report) {
-    const nb::gil_scoped_release released;
+    const WithoutGil released;
     Words words(counted<char>(text, bounds, counts), alphabet, rules.length_limit, poll_signals());
     return learn_and_report(std::move(words), std::move(tokens), rules, report);
   });
   module.def("learn_bpe_from_ids",
              [](const Column<uint32_t>& ids, const Numbers& bounds, const Numbers& counts,
                 Tokens tokens, const Rules& rules, nb::handle report) {
-               const nb::gil_scoped_release released;
+               const WithoutGil released;
                Words words(counted<uint32_t>(ids, bounds, counts), tokens.size(), poll_signals());
                return learn_and_report(std::move(words), std::move(tokens), rules, report);
              });

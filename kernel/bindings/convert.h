@@ -8,7 +8,7 @@
 #include "base/buffer.h"
 #include "base/char_table.h"
 #include "base/thread_pool.h"
-#include "bindings/bindings.h"
+#include "bindings/gil.h"
 
 namespace tokmill::bindings {
 

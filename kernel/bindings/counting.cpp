@@ -12,7 +12,7 @@ using namespace nb::literals;
 using Counts = nb::ndarray<const int64_t, nb::ndim<1>, nb::c_contig, nb::device::cpu>;
 
 void add_texts(WordCounter& counter, const Texts& texts) {
-  const nb::gil_scoped_release unlocked;
+  const WithoutGil unlocked;
   counter.add_texts(texts.sources, poll_signals());
 }
 
@@ -24,7 +24,7 @@ void add_words(WordCounter& counter, const Texts& words, const Counts& counts) {
 nb::tuple finish(WordCounter& counter) {
   WordTally::Columns columns;
   {
-    const nb::gil_scoped_release unlocked;
+    const WithoutGil unlocked;
     columns = counter.finish();
   }
   return nb::make_tuple(to_array<uint8_t>(std::move(columns.text)),

@@ -3,7 +3,7 @@
 #include <cstring>
 #include <utility>
 
-#include "bindings/bindings.h"
+#include "bindings/gil.h"
 #include "decode.h"
 
 namespace tokmill::bindings {
@@ -101,13 +101,14 @@ Ids read_ids(nb::handle source) {
     raise_error("ArgumentTypeError", std::string("ids must be a sequence of integers, not ") +
                                          nb::inst_name(source).c_str());
   }
-  return read_list(nb::list(source));
+  return read_list(run_python([&] { return PySequence_List(source.ptr()); }));
 }
 
 std::string decode(DecodeTable& table, nb::handle ids, bool skip_special, bool repair,
                    nb::handle describe_page) {
   const auto make_page = [describe_page](uint32_t first_id, uint32_t place) {
-    const nb::object described = describe_page(first_id, first_id + DecodePage::kSize, place);
+    const nb::object described =
+        call_python(describe_page, first_id, first_id + DecodePage::kSize, place);
     const auto tokens = nb::cast<nb::list>(described[0]);
     const auto flags = nb::cast<nb::list>(described[1]);
     auto page = std::make_unique<DecodePage>();

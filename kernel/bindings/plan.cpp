@@ -30,7 +30,7 @@ struct Encoded {
   Encoded(const Plan& plan, std::span<const Source> texts, const BatchOptions& options,
           Ids storage = {})
       : ids(std::move(storage)) {
-    const nb::gil_scoped_release unlocked;
+    const WithoutGil unlocked;
     encode_batch(plan, texts, options, poll_signals(), ids, bounds);
   }
 };
@@ -108,7 +108,7 @@ nb::tuple align(const Plan& plan, const Texts& texts, int64_t keep, bool from_en
   Bounds bounds;
   Buffer<Margins> margins;
   {
-    const nb::gil_scoped_release unlocked;
+    const WithoutGil unlocked;
     align_batch(plan, texts.sources, to_keep(keep, from_end), poll_signals(), alignment, bounds);
     if (with_margins) margins = find_margins(plan, alignment);
   }
@@ -167,8 +167,8 @@ void make_plan(Plan* self, std::vector<std::shared_ptr<const AddedTokens>> raw_t
 Poll poll_signals() {
   using Clock = std::chrono::steady_clock;
   return [last = Clock::now()]() mutable {
-    if (Clock::now() - last < std::chrono::milliseconds(50)) return;
-    const nb::gil_scoped_acquire gil;
+    if (Clock::now() - last < std::chrono::milliseconds(50) || !Py_IsInitialized()) return;
+    const WithGil gil;
     if (PyErr_CheckSignals() < 0) throw nb::python_error();
     last = Clock::now();
   };

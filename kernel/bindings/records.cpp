@@ -18,7 +18,7 @@ nb::tuple split_text(const nb::bytes& data, const nb::bytes& separator, bool tid
   const std::string_view stretch = to_view(data), cut = to_view(separator);
   records::Found found;
   {
-    const nb::gil_scoped_release unlocked;
+    const WithoutGil unlocked;
     found = records::split_text(stretch, cut, tidy, is_last);
   }
   return to_tuple(data, std::move(found));
@@ -29,7 +29,7 @@ nb::tuple scan_json_lines(const nb::bytes& data, const nb::bytes& field, bool is
   records::Found found;
   Buffer<char> text;
   {
-    const nb::gil_scoped_release unlocked;
+    const WithoutGil unlocked;
     found = records::scan_json_lines(stretch, name, is_last, text);
   }
   return to_tuple(to_array<uint8_t>(std::move(text)), std::move(found));

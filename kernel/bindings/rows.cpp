@@ -2,7 +2,7 @@
 
 #include <nanobind/ndarray.h>
 
-#include "bindings/bindings.h"
+#include "bindings/gil.h"
 
 namespace tokmill::bindings {
 namespace {
@@ -26,8 +26,7 @@ void bind_rows(nb::module_& module) {
       [](const Cells<int64_t>& out, const Positions& at, const Positions& lengths, int64_t value) {
         fill_runs(flat(out), {flat(at), flat(lengths)}, value);
       },
-      "out"_a.noconvert(), "at"_a, "lengths"_a, "value"_a,
-      nb::call_guard<nb::gil_scoped_release>());
+      "out"_a.noconvert(), "at"_a, "lengths"_a, "value"_a, nb::call_guard<WithoutGil>());
   module.def(
       "copy_runs",
       [](const Cells<int64_t>& out, const Positions& at, const Positions& lengths,
@@ -35,7 +34,7 @@ void bind_rows(nb::module_& module) {
         copy_runs(flat(out), {flat(at), flat(lengths)}, flat(source), flat(starts));
       },
       "out"_a.noconvert(), "at"_a, "lengths"_a, "source"_a, "starts"_a,
-      nb::call_guard<nb::gil_scoped_release>());
+      nb::call_guard<WithoutGil>());
   module.def(
       "trim_runs",
       [](const Cells<int64_t>& offsets, const Positions& at, const Positions& lengths,
@@ -45,7 +44,7 @@ void bind_rows(nb::module_& module) {
                   add_prefix_space, leads);
       },
       "offsets"_a.noconvert(), "at"_a, "lengths"_a, "margins"_a, "starts"_a, "add_prefix_space"_a,
-      "leads"_a, nb::call_guard<nb::gil_scoped_release>());
+      "leads"_a, nb::call_guard<WithoutGil>());
 }
 
 }  // namespace tokmill::bindings

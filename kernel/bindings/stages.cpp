@@ -24,13 +24,14 @@ class PythonMatcher final : public Matcher {
   explicit PythonMatcher(nb::callable find) : find_(std::move(find)) {}
 
   void find(std::string_view text, StageScratch& scratch) const override {
-    const nb::gil_scoped_acquire gil;
+    const WithGil gil;
     scratch.matches.clear();
     const auto is_boundary = [&](size_t at) {
       return at == text.size() || !utf8::is_continuation(text[at]);
     };
     uint32_t done = 0;
-    for (const auto& [begin, end] : nb::cast<Spans>(find_(nb::bytes(text.data(), text.size())))) {
+    const nb::object found = call_python(find_, nb::bytes(text.data(), text.size()));
+    for (const auto& [begin, end] : nb::cast<Spans>(found)) {
       if (begin < done || end < begin || end > text.size() || !is_boundary(begin) ||
           !is_boundary(end)) {
         throw InputError("the pattern's matches overlap or divide a character; change the pattern");

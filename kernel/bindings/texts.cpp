@@ -13,8 +13,7 @@ using Positions = nb::ndarray<const int64_t, nb::ndim<1>, nb::c_contig, nb::devi
 
 Texts from_strings(nb::handle strings) {
   // A tuple of our own, so that no other thread can take a string away.
-  Texts texts{{}, nb::steal(PySequence_Tuple(strings.ptr()))};
-  if (!texts.owner) throw nb::python_error();
+  Texts texts{{}, run_python([&] { return PySequence_Tuple(strings.ptr()); })};
   texts.sources.reserve(nb::len(texts.owner));
   for (nb::handle text : nb::borrow<nb::tuple>(texts.owner)) {
     if (!PyUnicode_Check(text.ptr()))

@@ -32,7 +32,7 @@ nb::object run_pass(const Lattice& lattice, const Column<double>& values) {
   const Poll poll = poll_signals();
   std::vector<double> result;
   {
-    const nb::gil_scoped_release released;
+    const WithoutGil released;
     result = (lattice.*pass)(per_piece(lattice, values), poll);
   }
   return copy_to_array(result);
@@ -45,7 +45,7 @@ nb::tuple seed(const Column<uint8_t>& data, const Column<int64_t>& bounds,
   std::optional<Lattice> lattice;
   unigram::Seeds seeds;
   {
-    const nb::gil_scoped_release released;
+    const WithoutGil released;
     unigram::Corpus corpus({reinterpret_cast<const char*>(data.data()), data.size()},
                            {bounds.data(), bounds.size()}, {counts.data(), counts.size()});
     seeds = unigram::find_seeds(corpus, max_length, poll);

@@ -1,5 +1,7 @@
 #include "engine/aligner.h"
 
+#include "base/stop.h"
+
 namespace tokmill {
 namespace {
 
@@ -110,6 +112,7 @@ bool Aligner::align_from(const Source& source, size_t begin, size_t wanted) {
     align_segment({source, at, end, at == 0, worker_});
     if (std::ranges::any_of(worker_.stages, &StageScratch::drifted)) return false;
     at = end;
+    if (at < source.size) check_stop();
   }
   return true;
 }
@@ -139,7 +142,9 @@ void Aligner::align_segment(const Segment& segment) {
 void Aligner::align_pieces(std::string_view text, Start start) {
   Block block(text);
   Cache::Values* const found = worker_.pieces.values.room(Cuts::kMostEnds);
+  StopCheck stop;
   while (block.next(*plan_.word_cuts)) {
+    stop.step();
     worker_.cache.make_room();
     block.look_up(worker_.cache, Cache::kAligned, found);
     size_t i = 0;
@@ -266,7 +271,9 @@ void Aligner::add_merged(const Split& word) {
   Ids& ids = worker_.ids;
   ids.clear();
   for (size_t i = 0; i < merger.size(); ++i) merger.copy_ids(bpe, i, ids);
+  StopCheck stop;
   for (uint32_t i = 0, begin = 0; i < ids.size(); ++i) {
+    stop.step();
     const auto end =
         static_cast<uint32_t>(i + 1 < ids.size() ? begin + bpe.size_of(ids[i]) : word.text.size());
     add_model_token(ids[i], word.source_of({std::exchange(begin, end), end}));
@@ -276,7 +283,9 @@ void Aligner::add_merged(const Split& word) {
 void Aligner::add_modelled(const Split& word) {
   worker_.tokens.clear();
   plan_.model->tokenize(word.text, worker_.model, worker_.tokens);
+  StopCheck stop;
   for (const auto& [id, begin, end, spelled] : worker_.tokens) {
+    stop.step();
     const Range offsets = end <= word.text.size() ? word.source_of({begin, end})
                                                   : misread_offsets(worker_.spans, {begin, end});
     if (spelled) {

@@ -1,5 +1,7 @@
 #include "engine/id_encoder.h"
 
+#include "base/stop.h"
+
 namespace tokmill {
 namespace {
 
@@ -69,6 +71,7 @@ void IdEncoder::add_kept(const Source& source, Keep keep) {
     for (size_t at = 0; at < source.size && count() < keep.count;) {
       const size_t step = std::min(Keep{keep.count - count()}.reach(), kLongestReach);
       const size_t end = plan_.next_cut(cuts, source, at + step, source.size, source.size);
+      if (at > 0) check_stop();
       encode(std::exchange(at, end), end);
     }
   }
@@ -90,7 +93,9 @@ void IdEncoder::add_uncut(std::string_view text, Start start) {
 
 void IdEncoder::add_pieces(std::string_view text, Start start) {
   Block block(text);
+  StopCheck stop;
   while (block.next(*plan_.id_cuts)) {
+    stop.step();
     if (queue_.misses.empty()) cache_.make_room();
     const size_t first = queue_.values.size(), count = block.count;
     Cache::Values* const found = queue_.values.room(Cuts::kMostEnds);

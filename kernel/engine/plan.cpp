@@ -1,5 +1,6 @@
 #include "engine/plan.h"
 
+#include "base/stop.h"
 #include "stages/editors.h"
 #include "stages/precompiled.h"
 
@@ -84,7 +85,9 @@ bool Plan::is_cut(const Cuts& cuts, const Source& source, size_t position) const
 
 size_t Plan::next_cut(const Cuts* cuts, const Source& source, size_t from, size_t to,
                       size_t none) const {
+  StopCheck stop;
   for (size_t at = std::max<size_t>(from, 1); cuts && at < std::min(to, source.size); ++at) {
+    stop.step();
     if (is_cut(*cuts, source, at)) return at;
   }
   return none;
@@ -92,7 +95,9 @@ size_t Plan::next_cut(const Cuts* cuts, const Source& source, size_t from, size_
 
 size_t Plan::last_cut(const Cuts* cuts, const Source& source, size_t from, size_t to,
                       size_t none) const {
+  StopCheck stop;
   for (size_t at = std::min(to, source.size); cuts && at-- > std::max<size_t>(from, 1);) {
+    stop.step();
     if (is_cut(*cuts, source, at)) return at;
   }
   return none;

@@ -2,6 +2,7 @@
 
 #include <cstdio>
 
+#include "base/stop.h"
 #include "base/utf8.h"
 #include "errors.h"
 #include "simd/simd.h"
@@ -21,7 +22,9 @@ void transcode(const void* data, size_t begin, size_t end,
                char* (*to_utf8)(const Unit*, size_t, char*), Buffer<char>& storage) {
   constexpr size_t kStretch = 4096;
   const auto* const units = static_cast<const Unit*>(data);
+  StopCheck stop;
   for (size_t at = begin; at < end; at += kStretch) {
+    stop.step();
     const size_t count = std::min(kStretch, end - at);
     const char* const written = to_utf8(units + at, count, storage.room(4 * count + 16));
     if (!written) {

@@ -1,5 +1,6 @@
 #include "models/bpe.h"
 
+#include "base/stop.h"
 #include "models/fast_bpe.h"
 
 namespace tokmill {
@@ -104,7 +105,9 @@ void Bpe::spell(std::string_view word, ModelScratch& scratch) const {
     if (held > 0) add(unknown_id_, std::exchange(held, 0));
   };
 
+  StopCheck stop;
   for (size_t at = 0, width; at < word.size(); at += width) {
+    stop.step();
     width = utf8::width(word[at]);
     std::string_view symbol = word.substr(at, width);
     const bool prefixed = at > 0 && !options_.prefix.empty();
@@ -142,7 +145,9 @@ void Bpe::merge_symbols(ModelScratch& scratch, Buffer<Token>& out) const {
       queue.push({uint64_t{symbol.with_next.rank} << 32 | at, symbol.with_next.id});
     }
   };
+  StopCheck stop;
   for (uint32_t at = 0; at < count; ++at) {
+    stop.step();
     symbols[at].previous = at > 0 ? at - 1 : kNowhere;
     symbols[at].next = at + 1;
     consider(at);
@@ -150,6 +155,7 @@ void Bpe::merge_symbols(ModelScratch& scratch, Buffer<Token>& out) const {
 
   scratch.dropped.clear();
   while (!queue.empty()) {
+    stop.step();
     const Candidate top = queue.pop();
     if (options_.dropout > 0) {
       // A dropped merge gets another chance once any other has been taken.
@@ -174,6 +180,7 @@ void Bpe::merge_symbols(ModelScratch& scratch, Buffer<Token>& out) const {
   }
 
   for (uint32_t at = 0, begin = 0; at < count; at = symbols[at].next) {
+    stop.step();
     out.push({symbols[at].id, begin, begin + symbols[at].size});
     begin += symbols[at].size;
   }

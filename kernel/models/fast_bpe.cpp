@@ -2,6 +2,8 @@
 
 #include <deque>
 
+#include "base/stop.h"
+
 namespace tokmill {
 
 class FastBpeBuilder {
@@ -234,7 +236,9 @@ void FastBpe::divide(std::string_view word, Buffer<uint32_t>& symbols,
   const char* at = word.data();
   const char* after = at;
   unsigned before = 0;
+  StopCheck stop;
   for (char32_t c = utf8::next(after); at < end;) {
+    stop.step();
     const char* const next = after;
     const char32_t following = next < end ? utf8::next(after) : 0;
     const unsigned joins = next < end ? joins_.between(c, following, next) | always : 0;

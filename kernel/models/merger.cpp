@@ -1,5 +1,6 @@
 #include "models/merger.h"
 
+#include "base/stop.h"
 #include "simd/minimum.h"
 #include "simd/slots.h"
 
@@ -37,7 +38,9 @@ void Merger::add(const FastBpe& bpe, std::string_view word, ModelScratch& scratc
     return enqueue_bytes(bpe, word);
   }
   bpe.divide(word, symbols_, ends_);
+  StopCheck stop;
   for (size_t begin = 0, i = 0; i < ends_.size(); begin = ends_[i++]) {
+    stop.step();
     // As many fragments as fit share their lanes.
     while (i + 1 < ends_.size() && ends_[i + 1] - begin <= Lanes<16>::kCapacity) ++i;
     const std::span<const uint32_t> symbols(symbols_.data() + begin, ends_[i] - begin);
@@ -89,7 +92,11 @@ void Merger::enqueue(const FastBpe& bpe, std::span<const uint32_t> spelled,
 void Merger::merge_long(const FastBpe& bpe, std::span<const uint32_t> spelled,
                         ModelScratch& scratch) {
   scratch.symbols.clear();
-  for (const uint32_t symbol : spelled) scratch.symbols.push({bpe.id_of(symbol), 1, 0, 0, {}});
+  StopCheck stop;
+  for (const uint32_t symbol : spelled) {
+    stop.step();
+    scratch.symbols.push({bpe.id_of(symbol), 1, 0, 0, {}});
+  }
   tokens_.clear();
   bpe.model().merge_symbols(scratch, tokens_);
   fragments_.push(
@@ -98,10 +105,17 @@ void Merger::merge_long(const FastBpe& bpe, std::span<const uint32_t> spelled,
 }
 
 template <size_t kLanes>
-void Merger::run(const PairTable& shared_pairs, Buffer<Lanes<kLanes>>& queue) {
-  const PairTable::View pairs = shared_pairs.view();
-  Lanes<kLanes>* const all = queue.data();
-  size_t count = queue.size();
+void Merger::run(const PairTable& pairs, Buffer<Lanes<kLanes>>& queue) {
+  // One enormous word makes more fragments than the processor's cache holds.
+  constexpr size_t kAtOnce = 2048;
+  for (size_t first = 0; first < queue.size(); first += kAtOnce) {
+    if (first > 0) check_stop();
+    run_rounds(pairs.view(), queue.data() + first, std::min(kAtOnce, queue.size() - first));
+  }
+}
+
+template <size_t kLanes>
+void Merger::run_rounds(const PairTable::View pairs, Lanes<kLanes>* const all, size_t count) {
   uint32_t* const active = active_.room(count);
   uint32_t* const firsts = firsts_.room(count);
   Lookup* const lookups = lookups_.room(2 * count);

@@ -45,6 +45,8 @@ class Merger {
   void enqueue(const FastBpe& bpe, std::span<const uint32_t> spelled, Buffer<Lanes<kLanes>>& queue);
   template <size_t kLanes>
   void run(const PairTable& pairs, Buffer<Lanes<kLanes>>& queue);
+  template <size_t kLanes>
+  void run_rounds(PairTable::View pairs, Lanes<kLanes>* all, size_t count);
   void merge_long(const FastBpe& bpe, std::span<const uint32_t> spelled, ModelScratch& scratch);
 
   Buffer<Fragment> fragments_;

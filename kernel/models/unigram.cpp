@@ -2,6 +2,7 @@
 
 #include <cmath>
 
+#include "base/stop.h"
 #include "base/utf8.h"
 #include "errors.h"
 
@@ -28,7 +29,14 @@ double gumbel_noise(ModelScratch& scratch) { return -std::log(-std::log(scratch.
 
 void start_paths(std::string_view word, Buffer<PathEnd>& paths) {
   paths.clear();
-  paths.repeat({0, kUnreached, kNoId}, word.size() + 1);
+  paths.room(word.size() + 1);
+  constexpr size_t kBetweenChecks = 1 << 18;
+  size_t left = word.size() + 1;
+  for (; left > kBetweenChecks; left -= kBetweenChecks) {
+    paths.repeat({0, kUnreached, kNoId}, kBetweenChecks);
+    check_stop();
+  }
+  paths.repeat({0, kUnreached, kNoId}, left);
 }
 
 }  // namespace
@@ -50,7 +58,9 @@ Unigram::Unigram(Vocabulary vocabulary, std::vector<double> scores, Options opti
 
 template <class Edge>
 void Unigram::for_each_edge(std::string_view word, Edge&& edge) const {
+  StopCheck stop;
   for (uint32_t begin = 0; begin < word.size();) {
+    stop.step();
     const auto width = static_cast<uint32_t>(utf8::width(word[begin]));
     bool known = false;
     pieces_.for_each_prefix(word.substr(begin), [&](size_t length, uint32_t id) {
@@ -144,7 +154,9 @@ void Unigram::tokenize(std::string_view word, ModelScratch& scratch, Buffer<Toke
     sample_among_all(word, scratch);
   }
   const size_t first = out.size();
+  StopCheck stop;
   for (auto end = static_cast<uint32_t>(word.size()); end > 0;) {
+    stop.step();
     auto [score, begin, id] = scratch.paths[end];
     if (id == unknown_id_) {
       while (begin > 0 && scratch.paths[begin].id == id) begin = scratch.paths[begin].begin;

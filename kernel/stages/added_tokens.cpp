@@ -48,7 +48,9 @@ void AddedTokens::divide(std::string_view text, StageScratch& scratch) const {
     scratch.parts.push({{uint32_t(from - text.data()), uint32_t(to - text.data())}, id});
   };
   const auto find_candidate = simd::back_end().find_pair;
+  StopCheck stop;
   for (const char* at = done; (at = find_candidate(first_bytes_, second_bytes_, at, end)) < end;) {
+    stop.step();
     const auto [length, index] = trie_.longest_prefix({at, end});
     if (length == 0) {
       ++at;

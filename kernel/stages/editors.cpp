@@ -11,7 +11,9 @@ void CharMap::edit(Split& split, bool, StageScratch& scratch) const {
   const char* const end = text + split.text.size();
   size_t copied = 0;
   scratch.start_text();
+  StopCheck stop;
   for (const char* at = text; at < end;) {
+    stop.step();
     const size_t start = at - text;
     const uint16_t choice = choices_.next(at);
     if (choice == 0) continue;
@@ -37,7 +39,9 @@ ByteMap::ByteMap(std::vector<std::string> alphabet) : alphabet_(std::move(alphab
 void ByteMap::edit(Split& split, bool, StageScratch& scratch) const {
   scratch.start_text();
   char* out = scratch.text.room(2 * split.text.size());
+  StopCheck stop;
   for (size_t i = 0; i < split.text.size(); ++i) {
+    stop.step();
     const std::string& image = alphabet_[static_cast<uint8_t>(split.text[i])];
     std::memcpy(out, image.c_str(), 2);
     out += image.size();
@@ -53,7 +57,9 @@ void Replace::edit(Split& split, bool, StageScratch& scratch) const {
   check_split_size(scratch.matches.size() * content_.size());
   scratch.start_text();
   size_t copied = 0;
+  StopCheck stop;
   for (const Range match : scratch.matches) {
+    stop.step();
     scratch.copy(split, copied, match.begin);
     scratch.write(split, content_, split.span_before(match.end));
     copied = match.end;

@@ -36,15 +36,20 @@ void Automaton::find(std::string_view text, StageScratch& scratch) const {
   const auto size = static_cast<uint32_t>(text.size());
   uint16_t* states = scratch.states.room(size + 1);
   size_t ahead = states[size] = 0;
-  for (uint32_t i = size; i-- > 0;) {
-    uint8_t char_class;
-    if (utf8::is_ascii(text[i])) {
-      char_class = classes_.ascii(text[i]);
-    } else {
-      while (utf8::is_continuation(text[i])) states[i--] = inside_char_;
-      char_class = classes_[utf8::peek(&text[i])];
+  constexpr uint32_t kBetweenChecks = 1 << 18;
+  for (uint32_t i = size; i > 0;) {
+    if (i < size) check_stop();
+    for (const uint32_t stop = i - std::min(i, kBetweenChecks); i > stop;) {
+      --i;
+      uint8_t char_class;
+      if (utf8::is_ascii(text[i])) {
+        char_class = classes_.ascii(text[i]);
+      } else {
+        while (utf8::is_continuation(text[i])) states[i--] = inside_char_;
+        char_class = classes_[utf8::peek(&text[i])];
+      }
+      ahead = states[i] = backward_[ahead << class_bits_ | char_class];
     }
-    ahead = states[i] = backward_[ahead << class_bits_ | char_class];
   }
 
   // Each position writes a match and keeps it only if it is one: words end unpredictably, and a
@@ -62,6 +67,7 @@ void Automaton::find(std::string_view text, StageScratch& scratch) const {
       begin = entry & kMatchStarts ? i : begin;
     }
     scratch.matches.end_at(match);
+    if (i % kBetweenChecks == 0) check_stop();
   }
 }
 

@@ -64,8 +64,10 @@ void NormalForm::edit(Split& split, bool, StageScratch& scratch) const {
 
 void NormalForm::normalize(std::string_view text, Buffer<Change>& changes) const {
   changes.clear();
+  StopCheck stop;
   for (const char* at = text.data(); at < text.data() + text.size();) {
     decompose(utf8::next(at), changes);
+    stop.step();
   }
   reorder(changes);
   if (!composites_.empty()) compose(changes);
@@ -89,7 +91,11 @@ void NormalForm::decompose(char32_t c, Buffer<Change>& changes) const {
 }
 
 void NormalForm::reorder(Buffer<Change>& changes) const {
-  const auto class_of = [this](const Change& change) { return combining_class(change.c); };
+  StopCheck stop;
+  const auto class_of = [&](const Change& change) {
+    stop.step();
+    return combining_class(change.c);
+  };
   for (Change* marks = changes.begin(); marks != changes.end();) {
     Change* const starter = std::ranges::find(marks, changes.end(), 0u, class_of);
     if (starter - marks > 1) std::ranges::stable_sort(marks, starter, {}, class_of);
@@ -100,7 +106,9 @@ void NormalForm::reorder(Buffer<Change>& changes) const {
 void NormalForm::compose(Buffer<Change>& changes) const {
   Change* kept = changes.begin();
   Change* starter = nullptr;
+  StopCheck stop;
   for (const Change change : changes) {
+    stop.step();
     const uint32_t combining = combining_class(change.c);
     if (starter && (starter + 1 == kept || combining_class(kept[-1].c) < combining)) {
       if (const char32_t c = composite(starter->c, change.c)) {

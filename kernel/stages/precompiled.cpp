@@ -74,7 +74,9 @@ void Precompiled::edit(Split& split, bool, StageScratch& scratch) const {
   Buffer<Change>& changes = scratch.changes;
   changes.clear();
   bool changed = false;
+  StopCheck stop;
   const auto replace = [&](std::string_view source) {
+    stop.step();
     const char* replacement = find(source);
     if (replacement) add_replacement(source, replacement, changes);
     changed |= replacement != nullptr;

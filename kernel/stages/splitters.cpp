@@ -29,7 +29,9 @@ void PatternSplitter::divide(std::string_view text, StageScratch& scratch) const
     done = end;
     after_delimiter = is_delimiter;
   };
+  StopCheck stop;
   for (const Range match : scratch.matches) {
+    stop.step();
     if (done < match.begin) take_until(match.begin, invert_);
     take_until(match.end, !invert_);
   }
@@ -39,7 +41,9 @@ void PatternSplitter::divide(std::string_view text, StageScratch& scratch) const
 void ScriptSplitter::divide(std::string_view text, StageScratch& scratch) const {
   const auto size = static_cast<uint32_t>(text.size());
   uint16_t current = 0;
+  StopCheck stop;
   for (const char* at = text.data(); at < text.data() + size;) {
+    stop.step();
     const auto start = static_cast<uint32_t>(at - text.data());
     const uint16_t script = scripts_.next(at);
     if (script == 0 || script == current) continue;
@@ -50,7 +54,9 @@ void ScriptSplitter::divide(std::string_view text, StageScratch& scratch) const 
 }
 
 void LengthSplitter::divide(std::string_view text, StageScratch& scratch) const {
+  StopCheck stop;
   for (uint32_t end = 0; end < text.size();) {
+    stop.step();
     const uint32_t begin = end;
     for (size_t n = 0; n < length_ && end < text.size(); ++n) end += utf8::width(text[end]);
     scratch.parts.push({{begin, end}});

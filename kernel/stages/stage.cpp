@@ -12,6 +12,12 @@ void check_split_size(size_t bytes) {
   }
 }
 
+void Growth::refuse() {
+  throw InputError(
+      "the normalizer and pre-tokenizer make the text over 1,024 times as long, which is the "
+      "limit; remove the steps that multiply it");
+}
+
 void StageScratch::finish_text(Split& split) {
   check_split_size(text.size());
   text.room(kOvershoot);
@@ -23,7 +29,9 @@ void StageScratch::apply_changes(Split& split) {
   start_text();
   const size_t size = split.text.size();
   size_t at = 0;
+  StopCheck stop;
   for (const auto [c, growth] : changes) {
+    stop.step();
     char bytes[4];
     const bool inserted = growth > 0 || at == size;
     write(split, {bytes, utf8::write(c, bytes)},

@@ -6,6 +6,7 @@
 #include <vector>
 
 #include "base/buffer.h"
+#include "base/stop.h"
 #include "base/trie.h"
 #include "base/utf8.h"
 
@@ -42,7 +43,9 @@ struct Split {
 inline Split align_with_itself(std::string_view text, uint32_t first, Buffer<Range>& spans) {
   spans.resize(text.size());
   uint32_t end = first;
+  StopCheck stop;
   for (size_t i = 0; i < text.size(); ++i) {
+    stop.step();
     end += !utf8::is_continuation(text[i]);
     spans[i] = {end - 1, end};
   }
@@ -112,36 +115,65 @@ class Stage {
 
 using Stages = std::vector<std::shared_ptr<const Stage>>;
 
-// Runs stages from `index` up to `end`, depth first, and hands the results in order to
-// sink.word(split) and sink.added(split, id). Stages below `continued` see a continuation.
+// What the stages may add to a text. A chain of them could otherwise double it again and again.
+class Growth {
+ public:
+  explicit Growth(size_t size) : room_(kSlack + kFactor * size) {}
+  void note(size_t before, size_t after) {
+    const size_t added = after - std::min(before, after);
+    if (added > room_) [[unlikely]] {
+      refuse();
+    }
+    room_ -= added;
+  }
+
+ private:
+  static constexpr size_t kFactor = 1024, kSlack = 64 << 10;
+  [[noreturn]] static void refuse();
+  size_t room_;
+};
+
 template <class Sink>
-void run_stages(const Stages& stages, size_t index, size_t end, const Split& whole,
-                size_t continued, StageScratch* scratch, Sink& sink) {
+void walk_stages(const Stages& stages, size_t index, size_t end, const Split& whole,
+                 size_t continued, StageScratch* scratch, Sink& sink, Growth& growth) {
   Split split{{whole.text.data(), whole.text.size()}, whole.spans, whole.extent};
   for (; index < end; ++index) {
     const Stage& stage = *stages[index];
     StageScratch& own = scratch[index];
     if (!stage.divides()) {
+      const size_t size = split.text.size();
       stage.edit(split, index < continued, own);
+      growth.note(size, split.text.size());
       if (split.text.empty()) return;
       continue;
     }
     own.parts.clear();
     stage.divide(split.text, own);
+    StopCheck stop;
     for (const Part& part : own.parts) {
+      stop.step();
       if (part.bytes.begin >= part.bytes.end) continue;
       if (part.id != kNoId) {
         sink.added(split.slice(part.bytes), part.id);
       } else if (index + 1 == end) {
         sink.word(split.slice(part.bytes));
       } else {
-        run_stages(stages, index + 1, end, split.slice(part.bytes),
-                   part.bytes.begin == 0 ? continued : 0, scratch, sink);
+        walk_stages(stages, index + 1, end, split.slice(part.bytes),
+                    part.bytes.begin == 0 ? continued : 0, scratch, sink, growth);
       }
     }
     return;
   }
   sink.word(split);
+}
+
+// Runs stages from `index` up to `end`, depth first, and hands the results in order to
+// sink.word(split) and sink.added(split, id). Stages below `continued` see a continuation.
+template <class Sink>
+void run_stages(const Stages& stages, size_t index, size_t end, const Split& whole,
+                size_t continued, StageScratch* scratch, Sink& sink) {
+  Growth growth(whole.text.size());
+  walk_stages(stages, index, end, whole, continued, scratch, sink, growth);
 }
 
 // Ranges are 32-bit, so a stretch of text with no cut in it has a limit.

@@ -4,14 +4,13 @@ from __future__ import annotations
 
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, field
-from functools import cached_property
 from typing import Any
 
 from msgspec.structs import replace
 
 from tokmill import _options
-from tokmill._arguments import checked, require_text, warn_ignored
-from tokmill._encoder.inputs import as_list
+from tokmill._arguments import as_list, checked, require_text, warn_ignored
+from tokmill._sharing import cached_property
 from tokmill.errors import ArgumentTypeError
 from tokmill.spec import added_tokens as specs
 

@@ -10,15 +10,17 @@ import copy
 import operator
 import sys
 from collections.abc import Iterable, Iterator
+from itertools import chain
 from typing import TYPE_CHECKING, Any, ClassVar, Generic, Protocol, TypeVar, get_args, overload
 from weakref import WeakSet
 
 import msgspec
 
 from tokmill._arguments import checked, checked_fields
+from tokmill._sharing import EDIT_LOCK
 from tokmill.errors import ArgumentTypeError, ConfigError
 from tokmill.formats import snapshot, tokenizer_json
-from tokmill.spec.base import Pattern, Spec
+from tokmill.spec.base import MAX_COMPONENTS, MAX_NESTING, Pattern, Spec
 
 if TYPE_CHECKING:
     from typing_extensions import Self
@@ -57,12 +59,14 @@ class Component(Generic[SpecT]):
         return False
 
     def _update(self, **fields: Any) -> None:
-        self._load(msgspec.structs.replace(self._spec, **fields))
-        self._changed()
+        with EDIT_LOCK:
+            self._load(msgspec.structs.replace(self._spec, **fields))
+            self._changed()
 
     def _changed(self) -> None:
-        for owner in list(self._owners):
-            owner._changed()
+        with EDIT_LOCK:
+            for owner in list(self._owners):
+                owner._changed()
 
     @classmethod
     def _base(cls) -> type[Component[Any]]:
@@ -108,8 +112,9 @@ class Component(Generic[SpecT]):
         if type(spec).__name__ not in (base.__name__ for base in type(self).__mro__):
             raise ConfigError(f"a {type(self).__name__} cannot take a {type(spec).__name__} state")
         vars(self).setdefault("_owners", WeakSet())
-        self._load(spec)
-        self._changed()
+        with EDIT_LOCK:
+            self._load(spec)
+            self._changed()
 
     def __reduce__(self) -> tuple[Any, ...]:
         return _unpickle, (type(self), snapshot.pack(self._to_spec()))
@@ -117,7 +122,8 @@ class Component(Generic[SpecT]):
     def __copy__(self) -> Self:
         # Specs, and what is compiled from them, never change, so copies share them.
         twin = type(self).__new__(type(self))
-        vars(twin).update(vars(self), _owners=WeakSet())
+        with EDIT_LOCK:
+            vars(twin).update(vars(self), _owners=WeakSet())
         return twin
 
     def __deepcopy__(self, memo: dict[int, Any]) -> Self:
@@ -193,11 +199,14 @@ class Composite(Component[Any], Generic[ItemT]):
         self._hold(held)
 
     def _hold(self, items: Iterable[Any]) -> None:
-        dropped, self._items = self._items, tuple(items)
-        for item in self._items:
-            item._owners.add(self)
-        for item in set(dropped).difference(self._items):
-            item._owners.discard(self)
+        held = tuple(items)
+        _check_extent(held)
+        with EDIT_LOCK:
+            dropped, self._items = self._items, held
+            for item in held:
+                item._owners.add(self)
+            for item in set(dropped).difference(held):
+                item._owners.discard(self)
 
     def _load(self, spec: Any) -> None:
         (items,) = msgspec.structs.astuple(spec)
@@ -232,10 +241,11 @@ class Composite(Component[Any], Generic[ItemT]):
         item = self._base()._adopt(value)
         if isinstance(item, Composite):
             raise ConfigError("an item cannot be set to a Sequence; build a new Sequence instead")
-        items: list[Any] = list(self._items)
-        items[self._position(index)] = item
-        self._hold(items)
-        self._changed()
+        with EDIT_LOCK:
+            items: list[Any] = list(self._items)
+            items[self._position(index)] = item
+            self._hold(items)
+            self._changed()
 
     def __copy__(self) -> Self:
         return self.__deepcopy__({})
@@ -247,6 +257,22 @@ class Composite(Component[Any], Generic[ItemT]):
 
     def __repr__(self) -> str:
         return f"{type(self).__name__}({list(self._items)!r})"
+
+
+def _check_extent(level: tuple[Any, ...]) -> None:
+    """Refuses the items of a Sequence if, with those nested in them, they are past a limit."""
+    count = len(level)
+    for _ in range(MAX_NESTING):
+        if count > MAX_COMPONENTS:
+            raise ConfigError(
+                f"a Sequence has more than {MAX_COMPONENTS:,} components, which is the limit; "
+                "combine or remove some"
+            )
+        if not (nested := [item for item in level if isinstance(item, Composite)]):
+            return
+        level = tuple(chain.from_iterable(nested))
+        count += len(level)
+    raise ConfigError(f"sequences are nested more than {MAX_NESTING} deep; flatten them")
 
 
 class Custom(Component[Any]):

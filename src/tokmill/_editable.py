@@ -3,8 +3,6 @@
 from __future__ import annotations
 
 import copy
-import os
-import threading
 from collections.abc import Iterable
 from typing import TYPE_CHECKING, Any
 
@@ -18,6 +16,7 @@ from tokmill._decoding import Detokenizer
 from tokmill._encoder.inputs import check_text
 from tokmill._encoder.job import Job, Options
 from tokmill._encoder.snapshot import Engine, Snapshot
+from tokmill._sharing import EDIT_LOCK
 from tokmill.decoders import Decoder
 from tokmill.errors import ConfigError
 from tokmill.formats.snapshot import pack, unpack
@@ -38,17 +37,6 @@ STAGES = {
     "decoder": Decoder,
 }
 _PICKLE_VERSION = 1
-
-# Held to edit a tokenizer or to derive state from it, never to encode. There is one for all
-# tokenizers so that a forked child, which may inherit it locked, can replace it.
-_LOCK = threading.RLock()
-if hasattr(os, "register_at_fork"):
-
-    def _renew_lock() -> None:
-        global _LOCK
-        _LOCK = threading.RLock()
-
-    os.register_at_fork(after_in_child=_renew_lock)
 
 
 class _Extras(msgspec.Struct):
@@ -255,14 +243,14 @@ class Editable:
         return token.content if normalizer is None else normalizer.normalize_str(token.content)
 
     def _add(self, tokens: Iterable[specs.AddedToken]) -> int:
-        with _LOCK:
+        with EDIT_LOCK:
             size = self.get_vocab_size(with_added_tokens=False)
             self._added, changes = self._added.extended(tokens, self.model._vocab(), size)
             self._changed()
         return changes
 
     def _install(self, kind: str, component: Component[Any] | None) -> None:
-        with _LOCK:
+        with EDIT_LOCK:
             if (old := self._components.get(kind)) is not None:
                 old._owners.discard(self)
             if component is not None:
@@ -271,12 +259,12 @@ class Editable:
             self._changed()
 
     def _store(self, **options: Any) -> None:
-        with _LOCK:
+        with EDIT_LOCK:
             self._stored = self._stored._replace(**options)
             self._direct_jobs: dict[bool, Job] = {}
 
     def _changed(self) -> None:
-        with _LOCK:
+        with EDIT_LOCK:
             self._current: Snapshot | None = None
             self._decoding: Detokenizer | None = None
             self._direct_jobs = {}
@@ -284,7 +272,7 @@ class Editable:
     def _snapshot(self) -> Snapshot:
         if (snapshot := self._current) is not None:
             return snapshot
-        with _LOCK:
+        with EDIT_LOCK:
             engine = Engine(self._added.effective, self.normalizer, self.pre_tokenizer, self.model)
             if self._last_engine is None or not engine.same_as(self._last_engine):
                 self._last_engine = engine
@@ -296,7 +284,7 @@ class Editable:
     def _detokenizer(self) -> Detokenizer:
         if (detokenizer := self._decoding) is not None:
             return detokenizer
-        with _LOCK:
+        with EDIT_LOCK:
             added = self._added.effective
             normalized = {t.id: text for t in added if (text := self._as_matched(t)) != t.content}
             detokenizer = Detokenizer(self.model._token_of(), added, normalized, self.decoder)

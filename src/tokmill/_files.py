@@ -12,6 +12,8 @@ from tokmill.errors import ArgumentTypeError, FileAccessError, FormatError, Miss
 
 StrPath = str | os.PathLike[str]
 
+MAX_FILE_BYTES = 1 << 29
+
 
 def path_name(path: StrPath) -> str:
     try:
@@ -37,10 +39,23 @@ def naming_errors(name: str, verb: str) -> Iterator[None]:
         raise named from None
 
 
-def read_bytes(path: StrPath) -> bytes:
+def read_bytes(path: StrPath, *, any_size: bool = False) -> bytes:
+    """A whole file. Unless `any_size` is set, one too large for a tokenizer is refused."""
     name = path_name(path)
     with naming_errors(name, "read"), open(name, "rb") as file:
-        return file.read()
+        if any_size:
+            return file.read()
+        # A pipe or a device has no size to ask for.
+        pieces, size, stated = [], 0, os.fstat(file.fileno()).st_size
+        while max(size, stated) <= MAX_FILE_BYTES:
+            if not (piece := file.read(max(stated - size, 1 << 16))):
+                return b"".join(pieces)
+            pieces.append(piece)
+            size += len(piece)
+    raise FormatError(
+        f"{name}: the file has more than {MAX_FILE_BYTES:,} bytes, which is the limit for a "
+        "tokenizer; check that this is the right file"
+    )
 
 
 def decode_utf8(data: bytes, source: str) -> str:

@@ -5,7 +5,6 @@ from __future__ import annotations
 import copy
 from bisect import bisect_right
 from collections.abc import Callable, Iterator, Sequence
-from functools import cached_property
 from itertools import accumulate
 from typing import TYPE_CHECKING, Literal, NamedTuple
 
@@ -13,6 +12,7 @@ from tokmill import _kernel
 from tokmill._arguments import checked
 from tokmill._normalized_string import NormalizedString, Span, require_callable
 from tokmill._postprocessing.record import text_record
+from tokmill._sharing import cached_property
 from tokmill._token import Token
 from tokmill.errors import ArgumentTypeError, InputError
 from tokmill.spec.base import Count

@@ -130,7 +130,7 @@ class Replace(Decoder):
     """Puts `content` in the place of each match within a token."""
 
     def __init__(self, pattern: str | Regex, content: str) -> None:
-        super().__init__(specs.Replace(to_pattern(pattern), require_text(content, "content")))
+        super().__init__(build(specs.Replace, pattern=to_pattern(pattern), content=content))
 
 
 class Sequence(Composite[Decoder], Decoder):

@@ -6,7 +6,6 @@ import operator
 import os
 from array import array
 from collections.abc import Iterable, Mapping, Sequence
-from functools import cached_property
 from itertools import chain, count
 from typing import Any, TypeVar
 
@@ -14,6 +13,7 @@ from tokmill import _kernel
 from tokmill._arguments import checked, checked_fields, require_input, require_text, warn_ignored
 from tokmill._component import Component, Setting
 from tokmill._files import StrPath, path_name, write_atomic
+from tokmill._sharing import cached_property
 from tokmill._token import Token
 from tokmill.compiler.models import compile_model
 from tokmill.errors import ArgumentTypeError, ConfigError, IdRangeError

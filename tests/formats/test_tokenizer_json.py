@@ -12,8 +12,8 @@ from tokmill.errors import ConfigError, FormatError
 from tokmill.formats import snapshot
 from tokmill.formats.tokenizer_json import dump, parse
 from tokmill.formats.tokenizer_json import models as model_reader
-from tokmill.formats.tokenizer_json.components import MAX_NESTING
 from tokmill.spec import merges, models
+from tokmill.spec.base import MAX_NESTING
 from tokmill.spec.tokenizer import Tokenizer
 
 BPE = {"type": "BPE", "vocab": {"a": 0, "b": 1, "ab": 2}, "merges": [["a", "b"]]}

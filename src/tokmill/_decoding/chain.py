@@ -11,7 +11,7 @@ from itertools import groupby
 from typing import Any
 
 from tokmill.compiler.byte_level import ALPHABET
-from tokmill.errors import ArgumentTypeError
+from tokmill.errors import ArgumentTypeError, InputError
 from tokmill.spec import decoders as spec
 
 Step = Callable[[list[str]], list[str]]
@@ -19,6 +19,9 @@ Step = Callable[[list[str]], list[str]]
 REPLACEMENT = "\ufffd"
 # The error handler under which bytes that are not UTF-8 pass through strings unchanged.
 KEEP_BYTES = "surrogateescape"
+
+# As in kernel/stages/stage.h.
+_MAX_GROWTH, _GROWTH_SLACK = 1024, 64 << 10
 
 # The reference parses the digits as a number, which may have a sign.
 _FALLBACK_BYTE = re.compile(r"<0x([0-9A-Fa-f+][0-9A-Fa-f])>")
@@ -46,7 +49,10 @@ Link = spec.Decoder | Custom | Spaces
 
 def compile_chain(links: Iterable[Link], errors: str = "replace") -> Step:
     """One step that runs them all. `errors` is "replace" or KEEP_BYTES."""
+    links = list(links)
     steps = [_compile(link, errors) for link in links]
+    if sum(map(_multiplies, links)) > 1:
+        return partial(_run_bounded, steps)
 
     def run(tokens: list[str]) -> list[str]:
         for step in steps:
@@ -54,6 +60,30 @@ def compile_chain(links: Iterable[Link], errors: str = "replace") -> Step:
         return tokens
 
     return run
+
+
+def _multiplies(link: Link) -> bool:
+    """Whether the link can lengthen a token in proportion to its length."""
+    match link:
+        case spec.Replace():
+            return len(link.content) > len(link.pattern.string or "")
+        case spec.BPEDecoder():
+            return not link.suffix
+        case spec.CTC():
+            return not link.word_delimiter_token
+    return isinstance(link, spec.Sequence)
+
+
+def _run_bounded(steps: list[Step], tokens: list[str]) -> list[str]:
+    limit = _GROWTH_SLACK + _MAX_GROWTH * (len(tokens) + sum(map(len, tokens)))
+    for step in steps:
+        tokens = step(tokens)
+        if sum(map(len, tokens)) > limit:
+            raise InputError(
+                f"the decoder makes the text over {_MAX_GROWTH:,} times as long, which is the "
+                "limit; remove the steps that multiply it"
+            )
+    return tokens
 
 
 def byte_level_bytes(tokens: Iterable[str]) -> list[bytes]:

@@ -4,7 +4,6 @@ from __future__ import annotations
 
 import copy
 from collections.abc import Sequence
-from functools import cached_property
 from typing import TYPE_CHECKING, cast
 
 import msgspec
@@ -13,6 +12,7 @@ from tokmill import _kernel
 from tokmill._custom_plan import CustomPlan
 from tokmill._encoder.job import Job, Options
 from tokmill._postprocessing.layout import Layout
+from tokmill._sharing import cached_property
 from tokmill.compiler.models import compile_model
 from tokmill.compiler.plan import compile_plan
 from tokmill.spec import models as model_specs

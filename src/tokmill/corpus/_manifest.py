@@ -128,7 +128,7 @@ def read_versioned(path: str, kind: type[_T]) -> _T:
 
 def read_record(path: str, kind: type[_T]) -> _T:
     try:
-        return msgspec.json.decode(read_bytes(path), type=kind)
+        return msgspec.json.decode(read_bytes(path, any_size=True), type=kind)
     except (msgspec.DecodeError, UnicodeDecodeError) as error:
         raise FormatError(
             f"{path}: the file is damaged or not tokmill's ({error}); prepare into a new folder"

@@ -5,11 +5,11 @@ from __future__ import annotations
 import re
 import warnings
 
-from tokmill._files import StrPath, path_name, read_bytes
+from tokmill._files import MAX_FILE_BYTES, StrPath, path_name, read_bytes
 from tokmill.errors import FormatError
 from tokmill.formats import signatures
 
-MAX_UNPACKED = 1 << 29
+MAX_UNPACKED = MAX_FILE_BYTES
 HEAD_BYTES = 1 << 12
 
 _TITLED_JSON = re.compile(
@@ -75,7 +75,7 @@ def _gunzip(data: bytes, name: str) -> bytes:
     if size > MAX_UNPACKED:
         raise FormatError(
             f"{name}: the file unpacks to more than {MAX_UNPACKED:,} bytes, which is the limit; "
-            "if it is a tokenizer, unpack it first"
+            "check that this is the right file"
         )
     return b"".join(pieces)
 

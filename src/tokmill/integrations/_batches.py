@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 from collections.abc import Iterator, Mapping, Sequence
-from functools import cached_property
 from typing import Any
 
 import numpy as np
@@ -18,6 +17,7 @@ from tokmill._extras import import_extra
 from tokmill._kernel import Texts, split_rows
 from tokmill._postprocessing.padding import padded_width
 from tokmill._postprocessing.rows import Int64s, fill_rows, row_lengths
+from tokmill._sharing import cached_property
 from tokmill.encoding import Encoding
 from tokmill.spec.options import Padding
 

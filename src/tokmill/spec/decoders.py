@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from tokmill.spec.base import Character, Count, Pattern, PrependScheme, Spec
+from tokmill.spec.base import Character, Count, Pattern, PrependScheme, Replacement, Spec
 
 
 class BPEDecoder(Spec, frozen=True):
@@ -39,7 +39,7 @@ class Metaspace(Spec, frozen=True):
 
 class Replace(Spec, frozen=True):
     pattern: Pattern
-    content: str
+    content: Replacement
 
 
 class Sequence(Spec, frozen=True):

@@ -10,6 +10,8 @@ from tokmill.errors import ConfigError
 from tokmill.spec.base import Count, Spec
 
 MAX_ID = 2**24 - 1
+# Sampling keeps this many paths for each byte of a word.
+MAX_NBEST = 4096
 
 
 class BPE(Spec, frozen=True):
@@ -43,7 +45,7 @@ class Unigram(Spec, frozen=True):
     unk_id: Count | None = None
     byte_fallback: bool = False
     alpha: float | None = None
-    nbest_size: Count | None = None
+    nbest_size: Annotated[int, msgspec.Meta(ge=0, le=MAX_NBEST)] | None = None
 
     def __post_init__(self) -> None:
         if self.unk_id is not None and self.unk_id >= len(self.vocab):

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from tokmill.spec.base import Pattern, Spec
+from tokmill.spec.base import Pattern, Replacement, Spec
 
 
 class BertNormalizer(Spec, frozen=True):
@@ -50,7 +50,7 @@ class Prepend(Spec, frozen=True):
 
 class Replace(Spec, frozen=True):
     pattern: Pattern
-    content: str
+    content: Replacement
 
 
 class Sequence(Spec, frozen=True):

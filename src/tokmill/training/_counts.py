@@ -85,7 +85,7 @@ class WordCounts:
 
     @staticmethod
     def load(path: StrPath) -> WordCounts:
-        return _parse(read_bytes(path), path_name(path))
+        return _parse(read_bytes(path, any_size=True), path_name(path))
 
     def __reduce__(self) -> tuple[Any, ...]:
         return object.__new__, (WordCounts,), b"".join(self._parts())

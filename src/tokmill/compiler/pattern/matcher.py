@@ -2,9 +2,10 @@
 
 from __future__ import annotations
 
-from functools import cache, cached_property, lru_cache
+from functools import cache, lru_cache
 
 from tokmill import _kernel
+from tokmill._sharing import cached_property
 from tokmill.compiler.partition import Partition, constant
 from tokmill.compiler.pattern import parser, syntax
 from tokmill.compiler.pattern.automaton import EVENT_BITS, Automaton

@@ -3,9 +3,10 @@
 from __future__ import annotations
 
 from collections import defaultdict
-from functools import cache, cached_property
+from functools import cache
 
 from tokmill import _kernel
+from tokmill._sharing import cached_property
 from tokmill.compiler import charset, unicode
 from tokmill.compiler.cuts import ascii
 from tokmill.compiler.cuts.rule import UNSURE, Image, Rule

@@ -2,15 +2,17 @@
 
 from __future__ import annotations
 
-from typing import Any, Literal, get_args
+from typing import Annotated, Any, Literal, get_args
+
+import msgspec
 
 from tokmill.formats.tokenizer_json.place import Place
 from tokmill.spec import decoders, normalizers, pre_tokenizers, processors
-from tokmill.spec.base import Spec
+from tokmill.spec.base import MAX_COMPONENTS, MAX_NESTING, Spec
 
 Kind = Literal["model", "normalizer", "pre_tokenizer", "post_processor", "decoder"]
 
-MAX_NESTING = 64
+_Items = Annotated[list[Any], msgspec.Meta(max_length=MAX_COMPONENTS)]
 
 _SPECS: dict[Kind, dict[str, type[Spec]]] = {
     "normalizer": {spec.__name__: spec for spec in get_args(normalizers.Normalizer)},
@@ -71,7 +73,7 @@ def read_component(kind: Kind, value: object, place: Place, depth: int = 0) -> A
             raise place.error(f"sequences are nested more than {MAX_NESTING} deep")
         (key,) = spec.__struct_fields__
         place = place.key(key)
-        items = enumerate(place.convert(fields[key], list))
+        items = enumerate(place.convert(fields[key], _Items))
         parts = tuple(read_component(kind, item, place.item(i), depth + 1) for i, item in items)
         return spec(**{key: parts})
     if spec.__name__ == "Metaspace":

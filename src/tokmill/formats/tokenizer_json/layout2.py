@@ -9,11 +9,10 @@ import msgspec
 from tokmill.compiler.byte_level import ALPHABET, WORD_PATTERN
 from tokmill.errors import ConfigError, FormatError
 from tokmill.formats import fancy_regex
-from tokmill.formats.tokenizer_json.components import MAX_NESTING
 from tokmill.formats.tokenizer_json.models import RawFields
 from tokmill.formats.tokenizer_json.place import Place
 from tokmill.spec import models, normalizers, pre_tokenizers, processors
-from tokmill.spec.base import Character, Pattern, PrependScheme, Spec
+from tokmill.spec.base import MAX_NESTING, Character, Pattern, PrependScheme, Spec
 from tokmill.spec.tokenizer import Tokenizer
 
 VERSION = "2.0"

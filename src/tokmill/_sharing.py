@@ -1,0 +1,28 @@
+"""What lets threads share tokenizers, and a process fork while they do."""
+
+from __future__ import annotations
+
+import functools
+import os
+import sys
+import threading
+from typing import TYPE_CHECKING
+
+# Held to edit a tokenizer or a component, or to derive state from one; never to encode. There is
+# one for all, since components have many owners. A fork waits for it, so no edit is half done.
+EDIT_LOCK = threading.RLock()
+os.register_at_fork(
+    before=EDIT_LOCK.acquire, after_in_parent=EDIT_LOCK.release, after_in_child=EDIT_LOCK.release
+)
+
+if TYPE_CHECKING or sys.version_info >= (3, 12):
+    cached_property = functools.cached_property
+else:
+
+    class cached_property(functools.cached_property):
+        """Without the lock of older Pythons, which a forked child can inherit locked."""
+
+        def __get__(self, instance, owner=None):
+            if instance is None:
+                return self
+            return vars(instance).setdefault(self.attrname, self.func(instance))
