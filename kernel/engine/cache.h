@@ -39,7 +39,7 @@ class Cache {
   simd::Table table() const { return table_; }
   // May read 16 bytes, however short the text.
   Place place(std::string_view text) const {
-    if (text.size() > kLongestText) return {};
+    if (text.size() > kLongestText || is_clause(text)) return {};
     const Key key = is_short(text) ? Key::of(text) : Key{hash_bytes(text), text.size()};
     return {key.low, key.high, table_.bucket_of(key)};
   }
@@ -96,6 +96,11 @@ class Cache {
   static constexpr size_t kGrowth = 4;
   static constexpr uint32_t kIsWord = 1 << 24;
 
+  // The scripts from U+3000 on mostly have no spaces, so a long piece of one is a clause. It is not
+  // worth a trip to memory, as it will not come again.
+  static bool is_clause(std::string_view text) {
+    return text.size() > 27 && uint8_t(text[text.size() - 3]) >= 0xE3;
+  }
   std::string_view spilled_text(const Values& values, size_t size) const {
     return {reinterpret_cast<const char*>(spill_.data() + values[0] + values[1]), size};
   }

@@ -30,6 +30,8 @@ class OneWord {
   }
 
   bool accepts(std::string_view piece) const {
+    // Only ASCII is ever accepted, and most other text shows itself at an end.
+    if (uint8_t(piece.front() | piece.back()) >= 0x80) return false;
     size_t row = 0;
     for (size_t i = piece.size(); i-- > 0;) row = (rows_.data() + columns_[uint8_t(piece[i])])[row];
     return rows_[row + width_];

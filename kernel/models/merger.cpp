@@ -80,13 +80,21 @@ void Merger::enqueue_bytes(const FastBpe& bpe, std::string_view word) {
 template <size_t kLanes>
 void Merger::enqueue(const FastBpe& bpe, std::span<const uint32_t> spelled,
                      Buffer<Lanes<kLanes>>& queue) {
-  const PairTable::View pairs = bpe.pairs().view();
   auto& [order, symbols, alive] = open_lanes(spelled.size(), queue);
   symbols[1] = spelled[0];
-  for (size_t lane = 1; lane < spelled.size(); ++lane) {
+  // The look-ups are begun here and used in run(), by when their entries have arrived.
+  const PairTable::View pairs = bpe.pairs().view();
+  FirstLookup* lookup = first_lookups_[kLanes / 32].room(spelled.size());
+  for (size_t lane = 1; lane < spelled.size(); ++lane, ++lookup) {
     symbols[lane + 1] = spelled[lane];
-    order[lane] = order_of(pairs.begin(spelled[lane - 1], spelled[lane]).finish(), lane);
+    const PairTable::Search search = pairs.begin(spelled[lane - 1], spelled[lane]);
+    __builtin_prefetch(search.entry);
+    lookup->search.entry = search.entry;
+    lookup->search.key = search.key;
+    lookup->index = static_cast<uint32_t>(queue.size() - 1);
+    lookup->lane = static_cast<uint32_t>(lane);
   }
+  first_lookups_[kLanes / 32].end_at(lookup);
 }
 
 void Merger::merge_long(const FastBpe& bpe, std::span<const uint32_t> spelled,
@@ -106,6 +114,9 @@ void Merger::merge_long(const FastBpe& bpe, std::span<const uint32_t> spelled,
 
 template <size_t kLanes>
 void Merger::run(const PairTable& pairs, Buffer<Lanes<kLanes>>& queue) {
+  for (const auto& [search, index, lane] : first_lookups_[kLanes / 32]) {
+    queue[index].order[lane] = order_of(search.finish(), lane);
+  }
   // One enormous word makes more fragments than the processor's cache holds.
   constexpr size_t kAtOnce = 2048;
   for (size_t first = 0; first < queue.size(); first += kAtOnce) {
@@ -157,9 +168,9 @@ void Merger::run_rounds(const PairTable::View pairs, Lanes<kLanes>* const all, s
 }
 
 void Merger::run(const FastBpe& bpe) {
-  run(bpe.pairs(), narrow_);
-  run(bpe.pairs(), medium_);
-  run(bpe.pairs(), wide_);
+  if (!narrow_.empty()) run(bpe.pairs(), narrow_);
+  if (!medium_.empty()) run(bpe.pairs(), medium_);
+  if (!wide_.empty()) run(bpe.pairs(), wide_);
 }
 
 void Merger::copy_ids(const FastBpe& bpe, size_t fragment, Ids& out) const {
@@ -176,6 +187,7 @@ void Merger::clear() {
   medium_.clear();
   wide_.clear();
   long_ids_.clear();
+  for (auto& lookups : first_lookups_) lookups.clear();
 }
 
 }  // namespace tokmill

@@ -32,6 +32,10 @@ class Merger {
     uint32_t lanes, index, count;
   };
 
+  struct FirstLookup {
+    PairTable::Search search;
+    uint32_t index, lane;
+  };
   struct Lookup {
     PairTable::Search search;
     uint32_t* order;
@@ -54,6 +58,7 @@ class Merger {
   Buffer<Lanes<32>> medium_;
   Buffer<Lanes<64>> wide_;
   Buffer<uint32_t> symbols_, ends_, active_, firsts_;
+  Buffer<FirstLookup> first_lookups_[3];  // For each of those queues.
   Buffer<Lookup> lookups_;
   Buffer<Token> tokens_;
   Ids long_ids_;

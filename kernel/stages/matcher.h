@@ -29,11 +29,14 @@ class Automaton final : public Matcher {
   void find(std::string_view text, StageScratch& scratch) const override;
 
  private:
+  // Between the passes, a character is its backward state with its width in the bits above.
+  static constexpr int kStateBits = 13;
+  static constexpr uint16_t kStateMask = (1 << kStateBits) - 1;
+
   CharTable<uint8_t> classes_;
   // Rows are padded to a power of two, so that a step needs a shift and no multiplication.
   int class_bits_;
   std::vector<uint16_t> backward_;
-  uint16_t inside_char_;           // A further backward state, which the forward pass passes over.
   std::vector<uint32_t> forward_;  // The offset of the next state's row << 8 | events.
 };
 
