@@ -54,9 +54,12 @@ def test_files_as_people_save_them(tmp_path, how, text):
     assert saved.to_str() == clean.to_str()
 
 
-def test_a_title_is_skipped_with_a_warning(tmp_path):
+@pytest.mark.parametrize(
+    "text", [f"[a] title\n\n\t{DOCUMENT}", f"Here:\n```json\n{DOCUMENT}\n```\r\n"]
+)
+def test_a_title_is_skipped_with_a_warning(tmp_path, text):
     with pytest.warns(UserWarning, match="pasted: ignored the text above .* line 3"):
-        tokenizer = tokmill.load(written(tmp_path / "pasted", f"[a] title\n\n\t{DOCUMENT}"))
+        tokenizer = tokmill.load(written(tmp_path / "pasted", text))
     assert tokenizer.get_vocab() == {"é": 0}
 
 

@@ -49,7 +49,8 @@ def clean(data: bytes, name: str) -> bytes:
             "delete that text, or download the raw file",
             stacklevel=2,
         )
-        return data[found.start(1) :]
+        # The title may be the start of a Markdown code block.
+        return data[found.start(1) :].rstrip().removesuffix(b"```")
     return data
 
 
