@@ -69,15 +69,16 @@ def peak_megabytes() -> float:
 
 
 def distinct_words(path: Path) -> list[float]:
-    """The growth of peak memory after one, five and ten million words, none seen twice."""
+    """The growth of peak memory after 1, 10 and 20 million distinct words, on one thread."""
+    tokmill.set_threads(1)
     tokenizer, letters = tokmill.load(path), str.maketrans("0123456789", "etaoinshrd")
     tokenizer.encode_ids("warm")
     before, growth = peak_megabytes(), []
-    for first in range(0, 10_000_000, 50_000):
+    for first in range(0, 20_000_000, 50_000):
         words = " ".join(map(str, range(10**7 + first, 10**7 + first + 50_000)))
         tokenizer.encode_ids(words.translate(letters))
         growth.append(peak_megabytes() - before)
-    return [growth[19], growth[99], growth[199]]
+    return [growth[19], growth[199], growth[399]]
 
 
 def overhead(path: Path, unit: str, size: int) -> float:
@@ -95,7 +96,7 @@ def in_fresh_process(call: Callable[..., Any], *arguments: object) -> Any:
 
 
 def report_memory(paths: list[Path]) -> None:
-    header("extra MB", "1M distinct words", "5M", "10M", "a 500 MB text", "a 10 MB word")
+    header("extra MB", "1M distinct words", "10M", "20M", "a 500 MB text", "a 10 MB word")
     prose = Path(__file__).with_name("README.md").read_text("ascii", "ignore")
     for path in paths:
         figures = in_fresh_process(distinct_words, path)
