@@ -46,7 +46,8 @@ def read_bytes(path: StrPath, *, any_size: bool = False) -> bytes:
         if any_size:
             return file.read()
         # A pipe or a device has no size to ask for.
-        pieces, size, stated = [], 0, os.fstat(file.fileno()).st_size
+        pieces: list[bytes] = []
+        size, stated = 0, os.fstat(file.fileno()).st_size
         while max(size, stated) <= MAX_FILE_BYTES:
             if not (piece := file.read(max(stated - size, 1 << 16))):
                 return b"".join(pieces)
