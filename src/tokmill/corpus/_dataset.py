@@ -126,7 +126,7 @@ class Dataset(Sequence[Ids]):
         group = bisect_right(first_rows, row) - 1
         ids, bounds = self._group_ids(file, group)
         row -= first_rows[group]
-        return ids[bounds[row] : bounds[row + 1]].copy()
+        return np.array(ids[bounds[row] : bounds[row + 1]])
 
 
 def open(folder: StrPath) -> Dataset:
