@@ -6,7 +6,7 @@ import random
 import pytest
 
 from support.paths import Paths
-from support.pipelines import random_tokenizer, sample_text
+from support.pipelines import random_tokenizer, sample_text, unless_it_panics
 from tokmill import _kernel
 
 # Raise this for a longer hunt.
@@ -19,7 +19,7 @@ def check_pipeline(seed):
     paths = Paths(definition)
     texts = []
     for text in (sample_text(rng, added) for _ in range(40)):
-        if reference_survives(paths, text):
+        if unless_it_panics(paths.reference.encode, text) is not None:
             paths.check(text)
             texts.append(text)
     assert texts
@@ -31,16 +31,6 @@ def check_pipeline(seed):
         paths.fast.encode_flat(batch), paths.general.encode_flat(batch), strict=True
     ):
         assert fast.tobytes() == general.tobytes()
-
-
-def reference_survives(paths, text):
-    try:
-        paths.reference.encode(text)
-    except BaseException as error:
-        if type(error).__name__ != "PanicException":
-            raise
-        return False
-    return True
 
 
 @pytest.mark.parametrize("number", range(PIPELINES))

@@ -112,6 +112,16 @@ def words_of(texts, normalizers=(), pre_tokenizers=()):
     return [word for found in splits for word, _ in found if word]
 
 
+def unless_it_panics(call, *arguments):
+    """None where the reference gives up, as on a pattern that backtracks past its limit."""
+    try:
+        return call(*arguments)
+    except BaseException as error:
+        if type(error).__name__ != "PanicException":
+            raise
+        return None
+
+
 def sample_text(rng, added=()):
     """Half of the texts use few characters, so that every pair of them meets in many contexts."""
     if rng.random() < 0.5:
@@ -127,7 +137,8 @@ def random_stages(rng):
 def random_tokenizer(rng):
     """A tokenizer's JSON, and the contents of its added tokens."""
     normalizers, pre_tokenizers = random_stages(rng)
-    words = words_of([sample_text(rng) for _ in range(30)], normalizers, pre_tokenizers) or ["a"]
+    texts = [sample_text(rng) for _ in range(30)]
+    words = unless_it_panics(words_of, texts, normalizers, pre_tokenizers) or ["a"]
     model = rng.choice((random_bpe, random_bpe, random_bpe, _word_piece, _unigram, _word_level))
     added = _added_tokens(rng, normalizers)
     processor = rng.choice((None, byte_level(_coin(rng))))
