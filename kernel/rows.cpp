@@ -6,7 +6,7 @@
 namespace tokmill {
 namespace {
 
-void check_inside(Runs runs, size_t cells) {
+void check_inside(RowRuns runs, size_t cells) {
   if (runs.starts.size() != runs.lengths.size()) {
     throw std::out_of_range("runs need as many starts as lengths");
   }
@@ -21,14 +21,14 @@ void check_inside(Runs runs, size_t cells) {
 
 }  // namespace
 
-void fill_runs(std::span<int64_t> out, Runs runs, int64_t value) {
+void fill_runs(std::span<int64_t> out, RowRuns runs, int64_t value) {
   check_inside(runs, out.size());
   for (size_t row = 0; row < runs.starts.size(); ++row) {
     std::fill_n(out.data() + runs.starts[row], runs.lengths[row], value);
   }
 }
 
-void copy_runs(std::span<int64_t> out, Runs runs, std::span<const uint32_t> source,
+void copy_runs(std::span<int64_t> out, RowRuns runs, std::span<const uint32_t> source,
                std::span<const int64_t> source_starts) {
   check_inside(runs, out.size());
   check_inside({source_starts, runs.lengths}, source.size());
@@ -38,7 +38,7 @@ void copy_runs(std::span<int64_t> out, Runs runs, std::span<const uint32_t> sour
   }
 }
 
-void trim_runs(std::span<int64_t> offsets, Runs runs, std::span<const uint32_t> margins,
+void trim_runs(std::span<int64_t> offsets, RowRuns runs, std::span<const uint32_t> margins,
                std::span<const int64_t> margin_starts, bool add_prefix_space, bool leads) {
   check_inside(runs, offsets.size());
   check_inside({margin_starts, runs.lengths}, margins.size());

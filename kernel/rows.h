@@ -7,21 +7,21 @@
 namespace tokmill {
 
 // Run i is `lengths[i]` cells of an array from `starts[i]` on.
-struct Runs {
+struct RowRuns {
   std::span<const int64_t> starts;
   std::span<const int64_t> lengths;
 };
 
 // Each throws std::out_of_range, before it writes, unless all runs lie inside their arrays.
 
-void fill_runs(std::span<int64_t> out, Runs runs, int64_t value);
+void fill_runs(std::span<int64_t> out, RowRuns runs, int64_t value);
 
-void copy_runs(std::span<int64_t> out, Runs runs, std::span<const uint32_t> source,
+void copy_runs(std::span<int64_t> out, RowRuns runs, std::span<const uint32_t> source,
                std::span<const int64_t> source_starts);
 
 // Takes each token's margins (leading and trailing blanks) out of its offsets. `add_prefix_space`
 // spares a lone space at offset 0 and, if `leads`, that of a run's first token.
-void trim_runs(std::span<int64_t> offsets, Runs runs, std::span<const uint32_t> margins,
+void trim_runs(std::span<int64_t> offsets, RowRuns runs, std::span<const uint32_t> margins,
                std::span<const int64_t> margin_starts, bool add_prefix_space, bool leads);
 
 }  // namespace tokmill

@@ -42,7 +42,8 @@ class CharTable {
 
   // Checks that every value is below `limit`, so that users can index tables with it.
   explicit CharTable(const Runs& runs, uint64_t limit = uint64_t{1} << 8 * sizeof(T)) {
-    const auto& [starts, values] = runs;
+    const auto& starts = runs.starts;
+    const auto& values = runs.values;
     require(!starts.empty() && starts[0] == 0 && starts.size() == values.size() &&
                 std::ranges::adjacent_find(starts, std::greater_equal{}) == starts.end() &&
                 std::ranges::max(values) < limit,
