@@ -3,6 +3,7 @@ project(tokmill LANGUAGES CXX)
 
 option(TOKMILL_WERROR "Treat compiler warnings as errors" OFF)
 option(TOKMILL_KEEP_SYMBOLS "Keep symbols, for profilers and sanitizers" OFF)
+set(TOKMILL_SANITIZE "" CACHE STRING "Sanitizers to build with, such as address,undefined")
 
 set(CMAKE_CXX_STANDARD 20)
 set(CMAKE_CXX_STANDARD_REQUIRED ON)
@@ -16,7 +17,15 @@ execute_process(
   OUTPUT_STRIP_TRAILING_WHITESPACE OUTPUT_VARIABLE nanobind_ROOT)
 find_package(nanobind CONFIG REQUIRED)
 
-if(TOKMILL_KEEP_SYMBOLS)
+if(TOKMILL_SANITIZE)
+  add_compile_options(-fsanitize=${TOKMILL_SANITIZE} -fno-sanitize-recover=all
+    -O1 -g1 -fno-omit-frame-pointer)
+  # The checks of indirect calls need a C++ runtime, which a preloaded sanitizer may lack.
+  add_compile_options(-fno-sanitize=vptr $<$<CXX_COMPILER_ID:Clang>:-fno-sanitize=function>)
+  add_compile_definitions(_GLIBCXX_ASSERTIONS)
+endif()
+
+if(TOKMILL_KEEP_SYMBOLS OR TOKMILL_SANITIZE)
   set(keep_symbols NOSTRIP)
 endif()
 

@@ -12,6 +12,14 @@
 
 #include "base/pages.h"
 
+#if defined(__SANITIZE_ADDRESS__)
+#define TOKMILL_CHECKS_ADDRESSES
+#elif defined(__has_feature)
+#if __has_feature(address_sanitizer)
+#define TOKMILL_CHECKS_ADDRESSES
+#endif
+#endif
+
 namespace tokmill {
 
 template <class T>
@@ -105,6 +113,10 @@ class Buffer {
 
   [[gnu::noinline]] void grow(size_t count) {
     if (count > PTRDIFF_MAX / 2 / sizeof(T) - size_) throw std::bad_alloc();
+#ifdef TOKMILL_CHECKS_ADDRESSES
+    // Spare room would hide an overrun. Only small buffers go without, as that takes square time.
+    if (size_ * sizeof(T) < 1024) return reallocate(size_ + count);
+#endif
     reallocate(std::max({size_ + count, capacity_ + capacity_ / 2, size_t{16}}));
     if (capacity_ * sizeof(T) > kAlwaysMapped) prefer_huge_pages(data_, capacity_ * sizeof(T));
   }
