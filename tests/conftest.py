@@ -1,6 +1,7 @@
 import json
 import os
 import random
+import signal
 from functools import cache
 from pathlib import Path
 
@@ -18,6 +19,11 @@ def pytest_addoption(parser):
         default=os.environ.get("TOKMILL_CORPORA"),
         help="folder made by benchmarks/make_corpora.py (or TOKMILL_CORPORA)",
     )
+
+
+def pytest_configure():
+    # A shell starts background jobs with SIGINT ignored, and the tests of Ctrl-C would never end.
+    signal.signal(signal.SIGINT, signal.default_int_handler)
 
 
 def _folder(request, option):
