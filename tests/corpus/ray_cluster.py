@@ -204,7 +204,10 @@ def test_an_interrupt_cancels_the_running_tasks(address, tmp_path):
 
 
 def stalling_once(run_task, node_id, marker):
-    """The node's first task stops a batch into its unit, and says which process it is."""
+    """The node's first task stops a batch into its unit, and says which process it is.
+
+    The other node waits for that, or it could do all the work before a worker starts here.
+    """
 
     def run(*arguments):
         read = _units._read
@@ -216,7 +219,9 @@ def stalling_once(run_task, node_id, marker):
                 marker.with_suffix(".new").rename(marker)
                 time.sleep(600)
 
-        if ray.get_runtime_context().get_node_id() == node_id and not marker.exists():
+        if ray.get_runtime_context().get_node_id() != node_id:
+            wait_until(marker.exists)
+        elif not marker.exists():
             _units._read = read_and_stall
         return run_task(*arguments)
 
