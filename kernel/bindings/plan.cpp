@@ -176,9 +176,9 @@ Poll poll_signals() {
 
 void bind_plan(nb::module_& module) {
   nb::class_<OneWord>(module, "OneWord")
-      .def("__init__", [](OneWord* self, const nb::bytes& columns, const nb::bytes& table,
-                          const nb::bytes& accepting) {
-        new (self) OneWord(to_view(columns), to_view(table), to_view(accepting));
+      .def("__init__", [](OneWord* self, RunLists classes, const std::vector<uint16_t>& table,
+                          const std::vector<bool>& accepting) {
+        new (self) OneWord(to_runs(std::move(classes)), table, accepting);
       });
   nb::class_<Cuts>(module, "Cuts")
       .def("__init__", make_cuts, "classes"_a, "class_count"_a, "allowed"_a, "ascii_tables"_a,

@@ -21,7 +21,8 @@ void add_window_cuts(simd::Marks* marks, size_t count, size_t starts) {
 }
 
 // Where spaces can be cut on both sides, each would be a piece. Keeps a run of spaces together,
-// but for the last, which goes with the word after it.
+// but for the last, which goes with the word after it. Not with a word of another script, which is
+// likely to be new, and then cheaper as a piece that is one word.
 void drop_cuts_among_spaces(simd::Marks* marks, size_t count) {
   uint64_t carry = 0;
   for (size_t i = 0; i < count; ++i) {
@@ -29,7 +30,10 @@ void drop_cuts_among_spaces(simd::Marks* marks, size_t count) {
     const uint64_t later = i + 1 < count ? marks[i + 1].space : 0;
     const uint64_t next = space >> 1 | later << 63, after_next = space >> 2 | later << 62;
     const uint64_t cut_precedes = cuts << 1 | carry;
-    marks[i].cut_follows &= ~(space & ((next & after_next) | (~next & cut_precedes)));
+    const uint64_t before_ascii =
+        ~(marks[i].non_ascii >> 1 | (i + 1 < count ? marks[i + 1].non_ascii << 63 : 0));
+    marks[i].cut_follows &=
+        ~(space & ((next & after_next) | (~next & before_ascii & cut_precedes)));
     carry = cuts >> 63;
   }
 }

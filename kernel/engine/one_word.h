@@ -1,45 +1,41 @@
-// A table that reads a piece from its end and accepts if the stages would leave it as one word.
+// A table that reads a piece and accepts if the stages would leave it as it is: one word.
 #pragma once
 
-#include <algorithm>
-#include <array>
-#include <string_view>
-#include <vector>
-
-#include "errors.h"
+#include "base/char_table.h"
 
 namespace tokmill {
 
 class OneWord {
  public:
-  // The next state is table[state * width + columns[byte]], starting from state 0.
-  OneWord(std::string_view columns, std::string_view table, std::string_view accepting) {
-    require(columns.size() == 256 && !accepting.empty() && table.size() % accepting.size() == 0 &&
-                table.size() + accepting.size() <= UINT16_MAX,
+  // The next state is table[state * width + class], starting from state 0.
+  OneWord(const Runs& classes, const std::vector<uint16_t>& table,
+          const std::vector<bool>& accepting)
+      : width_(table.size() / std::max<size_t>(accepting.size(), 1)), classes_(classes, width_) {
+    require(table.size() == width_ * accepting.size() &&
+                table.size() + accepting.size() <= UINT16_MAX + 1 &&
+                std::ranges::max(table) < accepting.size(),
             "one-word table");
-    width_ = table.size() / accepting.size();
-    std::ranges::copy(columns, columns_.begin());
-    require(std::ranges::max(columns_) < width_, "one-word table");
-    for (size_t state = 0; state < accepting.size(); ++state) {
-      for (const uint8_t next : table.substr(state * width_, width_)) {
-        require(next < accepting.size(), "one-word table");
-        rows_.push_back(static_cast<uint16_t>(next * (width_ + 1)));
-      }
-      rows_.push_back(accepting[state]);
+    for (size_t cell = 0; cell < table.size(); ++cell) {
+      rows_.push_back(static_cast<uint16_t>(table[cell] * (width_ + 1)));
+      if ((cell + 1) % width_ == 0) rows_.push_back(accepting[cell / width_]);
     }
   }
 
   bool accepts(std::string_view piece) const {
-    // Only ASCII is ever accepted, and most other text shows itself at an end.
-    if (uint8_t(piece.front() | piece.back()) >= 0x80) return false;
+    if (piece.size() > kLongestPiece) return false;
     size_t row = 0;
-    for (size_t i = piece.size(); i-- > 0;) row = (rows_.data() + columns_[uint8_t(piece[i])])[row];
+    for (const char* at = piece.data(); at < piece.data() + piece.size();) {
+      row = (rows_.data() + classes_.next(at))[row];
+    }
     return rows_[row + width_];
   }
 
  private:
+  // The stages can be interrupted, so they get what is very long.
+  static constexpr size_t kLongestPiece = 4096;
+
   size_t width_;
-  std::array<uint8_t, 256> columns_;
+  CharTable<uint8_t> classes_;
   std::vector<uint16_t> rows_;  // Each has the offsets of the next rows, then whether it accepts.
 };
 

@@ -41,6 +41,11 @@ class Partition(Generic[Label]):
             found.update(self.labels[first : bisect_left(self.starts, end)])
         return frozenset(found)
 
+    def where(self, holds: Callable[[Label], bool]) -> CharSet:
+        runs = self.map(holds)
+        edges = runs.starts if runs.labels[0] else runs.starts[1:]
+        return (*edges, _END) if runs.labels[-1] else tuple(edges)
+
     def map(self, relabel: Callable[[Label], Other]) -> Partition[Other]:
         new = {label: relabel(label) for label in dict.fromkeys(self.labels)}
         return Partition(zip(self.starts, map(new.__getitem__, self.labels), strict=True))

@@ -2,50 +2,30 @@
 
 from __future__ import annotations
 
-from functools import cache
+from collections.abc import Sequence
 
 from tokmill import _kernel
-from tokmill.compiler.cuts import ascii
-from tokmill.compiler.pattern.automaton import EMPTY_MATCH, MATCH_STARTS, Automaton
+from tokmill.compiler import language
+from tokmill.compiler.steps.base import Step
+from tokmill.compiler.steps.editors import ByteMap
 
-_MAX_STATES = 250
-
-# Reading from the end: the backward state, the forward states from which the text read so far has
-# no edge of a match inside, and whether that text is one match.
-_State = tuple[int, frozenset[int], bool]
-_DEAD: _State = (0, frozenset(), False)
+_MAX_CELLS = 1 << 16
+_MAX_CLASSES = 256
 
 
-def compile_one_word(automaton: Automaton, untouched: int) -> _kernel.OneWord | None:
-    """Accepts the texts of `untouched` ASCII characters that the automaton matches whole."""
-    forward = automaton.forward
-    classes = list(ascii.by_label(automaton.classes, untouched))
-
-    @cache
-    def step(ahead: int, quiet: frozenset[int]) -> _State:
-        inside = frozenset(
-            q for q, row in enumerate(forward) if row[ahead][0] in quiet and not row[ahead][1]
-        )
-        is_match = forward[0][ahead][1] == MATCH_STARTS and forward[0][ahead][0] in quiet
-        return (ahead, inside, is_match) if inside or is_match else _DEAD
-
-    matching = (q for q, in_match in enumerate(automaton.in_match) if in_match)
-    states = [
-        (0, frozenset(q for q in matching if not forward[q][0][1] & EMPTY_MATCH), False),
-        _DEAD,
-    ]
-    numbers = {state: number for number, state in enumerate(states)}
-    table = bytearray()
-    for ahead, quiet, _ in states:
-        row = [step(automaton.backward[ahead][c], quiet) for c in classes]
-        for state in (*row, _DEAD):
-            if numbers.setdefault(state, len(states)) == len(states):
-                states.append(state)
-            if len(states) > _MAX_STATES:
-                return None
-            table.append(numbers[state])
-    columns = bytes(
-        classes.index(automaton.classes[byte]) if untouched >> byte & 1 else len(classes)
-        for byte in range(256)
-    )
-    return _kernel.OneWord(columns, bytes(table), bytes(state[2] for state in states))
+def compile_one_word(steps: Sequence[Step], continued: int) -> _kernel.OneWord | None:
+    """Accepts pieces after a cut that each step leaves as they are, but for a last byte map."""
+    if steps and isinstance(steps[-1], ByteMap):
+        steps = steps[:-1]
+    if any(step.start_sensitive for step in steps[continued:]):
+        return None
+    texts = language.ANY_TEXT
+    for step in steps:
+        texts = texts.intersection(step.left_whole())
+        if texts.is_empty:
+            return None
+    width = len(texts.table[0])
+    if width > _MAX_CLASSES or len(texts.table) * (width + 1) > _MAX_CELLS:
+        return None
+    cells = [state for row in texts.table for state in row]
+    return _kernel.OneWord(texts.classes.runs(), cells, texts.accepting)

@@ -14,7 +14,6 @@ from tokmill.compiler.cuts.one_word import compile_one_word
 from tokmill.compiler.cuts.rule import Rule
 from tokmill.compiler.cuts.windows import window_tables
 from tokmill.compiler.steps.base import Step
-from tokmill.compiler.steps.editors import ByteMap
 from tokmill.compiler.steps.patterns import Split
 
 _MAX_CLASSES = 255
@@ -32,7 +31,6 @@ def compile_cuts(rule: Rule, steps: Sequence[Step]) -> _kernel.Cuts | None:
 
     sensitive = [index for index, step in enumerate(steps) if step.start_sensitive]
     continued = sensitive[mode - 1] + 1 if mode else 0
-    windows, one_word = _look_closer(steps, continued)
 
     classes, pairs = rule.left.pair(rule.right).numbered()
     pairs = pairs[: _MAX_CLASSES - 1]
@@ -41,8 +39,8 @@ def compile_cuts(rule: Rule, steps: Sequence[Step]) -> _kernel.Cuts | None:
         classes.map(lambda number: min(number, len(pairs))).runs(),
         len(pairs) + 1,
         b"".join(rows) + bytes(len(pairs) + 1),
-        _by_class([*_cover(options[mode]), *windows]),
-        one_word,
+        _by_class([*_cover(options[mode]), *_windows(steps, continued)]),
+        compile_one_word(steps, continued),
         continued,
         rule.inside_words,
     )
@@ -75,22 +73,16 @@ def _by_class(tables: list[bytes]) -> bytes:
     )
 
 
-def _look_closer(
-    steps: Sequence[Step], continued: int
-) -> tuple[list[bytes], _kernel.OneWord | None]:
+def _windows(steps: Sequence[Step], continued: int) -> list[bytes]:
     """What the last split's pattern says about ASCII text that the other steps leave alone."""
     index = max((i for i, step in enumerate(steps) if step.makes_words), default=None)
     if index is None or not isinstance(split := steps[index], Split):
-        return window_tables(None, 0), None
+        return window_tables(None, 0)
     untouched = reduce(and_, (step.untouched() for step in steps[:index]), ascii.ALL)
     # Its cuts need exactly the start-sensitive steps before it to see a continuation.
     if any((i < continued) != (i < index) for i, step in enumerate(steps) if step.start_sensitive):
-        return window_tables(None, 0), None
-    ends_words = [type(step) for step in steps[index + 1 :]] in ([], [ByteMap])
-    one_word = None
-    if ends_words and split.automaton and split.keeps_matches:
-        one_word = compile_one_word(split.automaton, untouched)
-    return window_tables(split, untouched), one_word
+        return window_tables(None, 0)
+    return window_tables(split, untouched)
 
 
 # A set of ASCII characters on the left and one on the right, as bits.

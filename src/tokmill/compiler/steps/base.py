@@ -3,6 +3,7 @@
 from abc import ABC, abstractmethod
 
 from tokmill import _kernel
+from tokmill.compiler import language
 from tokmill.compiler.cuts.rule import Rule
 
 
@@ -16,6 +17,10 @@ class Step(ABC):
         """ASCII characters between which the step always passes, and which it keeps as they are
         if another of them, or nothing, follows."""
         return 0
+
+    def left_whole(self) -> language.Language:
+        """Texts that the step neither changes nor divides, if it sees them as a continuation."""
+        return language.NO_TEXT
 
     @abstractmethod
     def rule_before(self, after: Rule) -> Rule:

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from tokmill import _kernel
-from tokmill.compiler import charset, unicode
+from tokmill.compiler import charset, language, unicode
 from tokmill.compiler.byte_level import ALPHABET
 from tokmill.compiler.cuts import ascii
 from tokmill.compiler.cuts.rule import Image, Rule
@@ -24,6 +24,9 @@ class CharMap(Step):
 
     def untouched(self) -> int:
         return ascii.where(lambda char: self._rewrites[char] is None)
+
+    def left_whole(self) -> language.Language:
+        return language.texts_without(self._rewrites.where(lambda rewrite: rewrite is not None))
 
     def rule_before(self, after: Rule) -> Rule:
         def left(label: tuple[Rewrite, Image]) -> Image:
@@ -67,6 +70,9 @@ class Prefix(Step):
     def untouched(self) -> int:
         return ascii.ALL
 
+    def left_whole(self) -> language.Language:
+        return language.ANY_TEXT
+
     def rule_before(self, after: Rule) -> Rule:
         if not self.start_sensitive:
             return after
@@ -88,6 +94,9 @@ class Strip(Step):
 
     def untouched(self) -> int:
         return ascii.where(lambda char: not self._spaces[char])
+
+    def left_whole(self) -> language.Language:
+        return language.texts_without(unicode.charset("whitespace"))
 
     def rule_before(self, after: Rule) -> Rule:
         return after.derive(

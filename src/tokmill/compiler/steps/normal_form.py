@@ -7,7 +7,7 @@ from functools import cache
 
 from tokmill import _kernel
 from tokmill._sharing import cached_property
-from tokmill.compiler import charset, unicode
+from tokmill.compiler import charset, language, unicode
 from tokmill.compiler.cuts import ascii
 from tokmill.compiler.cuts.rule import UNSURE, Image, Rule
 from tokmill.compiler.steps.base import Step
@@ -39,6 +39,17 @@ class NormalForm(Step):
 
     def untouched(self) -> int:
         return ascii.ALL
+
+    def left_whole(self) -> language.Language:
+        changed = [
+            char
+            for char, parts in self._decompositions.items()
+            if self._alone[char] != chr(char) or ord(parts[0]) in self._reaching_back
+        ]
+        unstable = charset.from_points([*changed, *self._reaching_back])
+        return language.texts_without(
+            unstable if self._compositions else charset.union(unstable, _SYLLABLES)
+        )
 
     def rule_before(self, after: Rule) -> Rule:
         composites: dict[int, list[int]] = defaultdict(list)

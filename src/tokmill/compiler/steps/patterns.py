@@ -9,8 +9,10 @@ from typing import get_args
 from tokmill import _kernel
 from tokmill.compiler.cuts import ascii
 from tokmill.compiler.cuts.rule import Rule
+from tokmill.compiler.language import Language
 from tokmill.compiler.pattern.boundaries import Meeting, Meetings
 from tokmill.compiler.pattern.matcher import CompiledPattern
+from tokmill.compiler.pattern.whole import undivided
 from tokmill.compiler.steps.base import Step
 from tokmill.spec.base import Behavior
 
@@ -38,6 +40,9 @@ class Replace(Step):
 
     def untouched(self) -> int:
         return _never_matched(self._pattern)
+
+    def left_whole(self) -> Language:
+        return undivided(self._pattern.automaton, matches=False, gaps=True)
 
     def rule_before(self, after: Rule) -> Rule:
         classes, meetings = self._pattern.classes, self._pattern.meetings
@@ -71,11 +76,18 @@ class Split(Step):
             pattern.matcher, get_args(Behavior).index(behavior), invert
         )
         self._pattern, self._behavior, self._invert = pattern, behavior, invert
-        self.classes, self.automaton = pattern.classes, pattern.automaton
-        self.keeps_matches = behavior != "Removed" or invert
+        self.classes = pattern.classes
 
     def untouched(self) -> int:
         return 0 if self._behavior == "Removed" and self._invert else _never_matched(self._pattern)
+
+    def left_whole(self) -> Language:
+        keeps_all = self._behavior != "Removed"
+        return undivided(
+            self._pattern.automaton,
+            matches=keeps_all or self._invert,
+            gaps=keeps_all or not self._invert,
+        )
 
     def always_separates(
         self, left: int, right: int, before: int | None = None, after: int | None = None

@@ -6,7 +6,7 @@ from collections import defaultdict
 from collections.abc import Sequence
 
 from tokmill import _kernel
-from tokmill.compiler import charset, unicode
+from tokmill.compiler import charset, language, unicode
 from tokmill.compiler.cuts import ascii
 from tokmill.compiler.cuts.rule import NO_CUTS, Rule
 from tokmill.compiler.partition import constant, memberships
@@ -70,6 +70,9 @@ class AddedTokens(Step):
             return 0
         used = set("".join(token.content for token in self._tokens))
         return ascii.where(lambda char: chr(char) not in used)
+
+    def left_whole(self) -> language.Language:
+        return language.texts_without(charset.of(token.content[0] for token in self._tokens))
 
     def rule_before(self, after: Rule) -> Rule:
         tokens = self._tokens
