@@ -119,10 +119,21 @@ class FastBpeBuilder {
       const Bpe::Rule& rule = rules[rank];
       if (chosen[rule.id] == rank) usable_.push_back(rule);
       if (chosen[rule.id] == rank || tokens_[rule.id].size() > FastBpe::kMostSymbols) {
-        fast_.joins_.add(text_of(rule.left, left), text_of(rule.right, right));
+        note_use(rank, text_of(rule.left, left), text_of(rule.right, right));
       }
     }
     return true;
+  }
+
+  // Of a merge that may come up. They are noted in rank order.
+  void note_use(uint32_t rank, std::string_view left, std::string_view right) {
+    const Bpe::Rule& rule = bpe_.rules()[rank];
+    fast_.joins_.add(left, right, fast_.reads_bytes_);
+    ranks_[rule.id] = rank;
+    for (const uint32_t half : {rule.left, rule.right}) first_uses_[half] = std::min(first_uses_[half], rank);
+    if (left.empty() || right.empty() || utf8::is_continuation(right[0])) return;
+    if (right.size() < utf8::width(right[0])) takers_[rule.right].push_back({rank, left.back()});
+    if (std::ranges::all_of(left, utf8::is_continuation)) takers_[rule.left].push_back({rank, right[0]});
   }
 
   void index_bytes() {
@@ -140,32 +151,54 @@ class FastBpeBuilder {
     for (const std::string_view token : tokens_) fast_.sizes_.push_back(utf8::count_chars(token));
   }
 
-  // A character can start as one symbol, in place of its bytes, if those merge into it before any
-  // merge that uses it could come up. divide() checks that no merge takes a part of it away.
-  void index_whole_characters() {
-    std::vector<uint32_t> first_use(fast_.ids_.size(), PairTable::kNone);
-    for (const Bpe::Rule& rule : usable_) {
-      for (const uint32_t half : {symbols_[rule.left], symbols_[rule.right]}) {
-        first_use[half] = std::min(first_use[half], symbols_[rule.id]);
-      }
+  // The bytes from beside which a merge below `rank` takes this first or last part of a character.
+  uint64_t takers_of(uint32_t symbol, uint32_t rank) const {
+    const auto takers = takers_.find(fast_.ids_[symbol]);
+    uint64_t bytes = 0;
+    for (size_t i = 0; takers != takers_.end() && i < takers->second.size(); ++i) {
+      if (takers->second[i].rank > rank) break;
+      bytes |= FastBpe::Tearing::bit(takers->second[i].byte);
     }
+    return bytes;
+  }
+
+  // A character can start as one symbol, in place of its bytes, if those merge into it before any
+  // merge that uses it could come up, and before any takes a part of it away.
+  std::optional<FastBpe::Tearing> tearing_of(std::string_view character, uint32_t id) const {
+    std::vector<uint32_t> parts;
+    for (const uint8_t byte : character) parts.push_back(fast_.byte_symbols_[byte]);
+    FastBpe::Tearing tearing{};
+    while (parts.size() > 1) {
+      std::pair<uint32_t, size_t> first{PairTable::kNone, 0};
+      for (size_t at = 0; at + 1 < parts.size(); ++at)
+        first = std::min(first, {fast_.pairs_.find(parts[at], parts[at + 1]), at});
+      const auto [merged, at] = first;
+      if (merged == PairTable::kNone) return std::nullopt;
+      const uint32_t rank = ranks_[fast_.ids_[merged]];
+      if (rank >= first_uses_[id] || std::ranges::count(parts, PairTable::kNone)) return std::nullopt;
+      tearing.before |= takers_of(parts.front(), rank);
+      tearing.after |= takers_of(parts.back(), rank);
+      parts[at] = merged;
+      parts.erase(parts.begin() + at + 1);
+    }
+    return tearing;
+  }
+
+  void index_whole_characters() {
+    constexpr size_t kMostTearings = 1 << (32 - PairTable::kSymbolBits);
     std::map<char32_t, uint32_t> whole;
+    for (char32_t c = 0; c < 0x80; ++c) whole[c] = fast_.byte_symbols_[c];
+    std::map<FastBpe::Tearing, uint32_t> numbers{{{}, 0}};
     std::string storage;
     for (const Bpe::Rule& rule : usable_) {
       if (tokens_[rule.id].size() > 8 || fast_.has_suffix()) continue;
       const std::string_view text = text_of(rule.id, storage);
       if (text.empty() || utf8::valid_width(text) != text.size()) continue;
-      std::vector<uint32_t> parts;
-      for (const uint8_t byte : text) parts.push_back(fast_.byte_symbols_[byte]);
-      uint32_t latest = 0;
-      while (parts.size() > 1 && latest != PairTable::kNone) {
-        std::pair<uint32_t, size_t> first{PairTable::kNone, 0};
-        for (size_t at = 0; at + 1 < parts.size(); ++at)
-          first = std::min(first, {fast_.pairs_.find(parts[at], parts[at + 1]), at});
-        latest = std::max(latest, parts[first.second] = first.first);
-        parts.erase(parts.begin() + first.second + 1);
-      }
-      if (latest < first_use[symbols_[rule.id]]) whole[utf8::peek(text.data())] = parts[0];
+      const auto tearing = tearing_of(text, rule.id);
+      if (!tearing || numbers.size() == kMostTearings) continue;
+      const auto [number, is_new] = numbers.try_emplace(*tearing, numbers.size());
+      if (is_new) fast_.tearings_.push_back(*tearing);
+      whole[utf8::peek(text.data())] = symbols_[rule.id] | number->second << PairTable::kSymbolBits;
     }
     fast_.char_symbols_ = CharTable<uint32_t>(Runs::of(whole, PairTable::kNone));
   }
@@ -201,6 +234,14 @@ class FastBpeBuilder {
   std::vector<std::string_view> tokens_;
   std::vector<uint32_t> symbols_;
   std::vector<Bpe::Rule> usable_;
+  // By id: the rank of the merge that makes the token, and of the first that uses it.
+  std::vector<uint32_t> ranks_ = std::vector(tokens_.size(), kNoId), first_uses_ = ranks_;
+  // By id, the merges that join a part of a character to the next character, or the one before.
+  struct Taker {
+    uint32_t rank;
+    char byte;
+  };
+  std::unordered_map<uint32_t, std::vector<Taker>> takers_;
 };
 
 std::unique_ptr<FastBpe> FastBpe::build(const Bpe& bpe, const std::vector<std::string>& alphabet) {
@@ -224,39 +265,42 @@ bool FastBpe::knows_each_character(std::string_view word) const {
   return true;
 }
 
-void FastBpe::divide(std::string_view word, Buffer<uint32_t>& symbols,
-                     Buffer<uint32_t>& ends) const {
+void FastBpe::spell(std::string_view word, Buffer<uint32_t>& symbols, Buffer<uint32_t>& neighbours) const {
   symbols.clear();
-  ends.clear();
-  uint32_t* const first = symbols.room(word.size() + 4);
-  uint32_t* out = first;
-  uint32_t* fragment_end = ends.room(word.size());
+  neighbours.clear();
+  uint32_t* const out = symbols.room(word.size() + 4);
+  uint32_t* const kinds = neighbours.room(word.size() + 4);
   const char* const end = word.data() + word.size();
-  const unsigned always = has_suffix() ? Joins::kJoins : 0;
-  const char* at = word.data();
-  const char* after = at;
-  unsigned before = 0;
+  size_t count = 0;
   StopCheck stop;
-  for (char32_t c = utf8::next(after); at < end;) {
+  char before = word[0];
+  for (const char* next = word.data(); next < end; before = next[-1]) {
     stop.step();
-    const char* const next = after;
-    const char32_t following = next < end ? utf8::next(after) : 0;
-    const unsigned joins = next < end ? joins_.between(c, following, next) | always : 0;
-    const uint32_t symbol = next == end && !reads_bytes_ ? last_char_symbols_[c] : char_symbols_[c];
-    const bool is_torn =
-        reads_bytes_ && ((before & Joins::kTakesPartOfRight) | (joins & Joins::kTakesPartOfLeft));
-    const bool is_whole = symbol != PairTable::kNone && !is_torn;
-    // Writes the character both ways and keeps one. Those past its width are overwritten later.
-    for (size_t i = 0; i < 4; ++i) out[i] = byte_symbols_[static_cast<uint8_t>(at[i])];
-    out[0] = is_whole ? symbol : out[0];
-    out += is_whole ? 1 : next - at;
-    *fragment_end = static_cast<uint32_t>(out - first);
-    fragment_end += !(joins & Joins::kJoins);
-    at = next, c = following, before = joins;
+    const char* const at = next;
+    const char32_t c = utf8::next(next);
+    const uint32_t entry = char_symbols_[c], symbol = entry & PairTable::kNone;
+    const Tearing& tearing = tearings_[entry >> PairTable::kSymbolBits];
+    // At the ends of the word these are other bytes than neighbours, which at worst costs time.
+    const bool is_torn = (tearing.before >> (before & 63) | tearing.after >> (*next & 63)) & 1;
+    if (symbol != PairTable::kNone && !is_torn) {
+      out[count] = symbol;
+      kinds[count++] = c;
+    } else if (next == end && !reads_bytes_ && has_suffix()) {
+      ++count;
+    } else {
+      // Always four, which spares a branch. Those past its width are overwritten later.
+      for (size_t i = 0; i < 4; ++i) {
+        out[count + i] = byte_symbols_[static_cast<uint8_t>(at[i])];
+        kinds[count + i] = Joins::lone(at[i]);
+      }
+      count += next - at;
+    }
   }
-  if (reads_bytes_ && has_suffix()) out[-1] = last_byte_symbol(end[-1]);
-  symbols.end_at(out);
-  ends.end_at(fragment_end);
+  if (has_suffix()) {
+    out[count - 1] = reads_bytes_ ? last_byte_symbol(end[-1]) : last_char_symbols_[utf8::peek_back(end)];
+  }
+  symbols.end_at(out + count);
+  neighbours.end_at(kinds + count);
 }
 
 }  // namespace tokmill

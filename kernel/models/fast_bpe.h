@@ -29,10 +29,11 @@ class FastBpe {
   uint32_t find_whole(std::string_view word) const {
     return wholes_ && whole_filter_[whole_bit(word)] ? wholes_->find(word) : kNoId;
   }
-  // Sets `symbols` to what the word starts as, and `ends` to where fragments of them end that no
-  // merge can join. Reads 3 bytes past the word.
-  void divide(std::string_view word, Buffer<uint32_t>& symbols, Buffer<uint32_t>& ends) const;
+  // Sets `symbols` to what the word starts as, and `neighbours` to what Joins knows each by. Reads 3
+  // bytes past the word.
+  void spell(std::string_view word, Buffer<uint32_t>& symbols, Buffer<uint32_t>& neighbours) const;
 
+  const Joins& joins() const { return joins_; }
   const Bpe& model() const { return bpe_; }
   const PairTable& pairs() const { return pairs_; }
   bool reads_bytes() const { return reads_bytes_; }
@@ -49,6 +50,14 @@ class FastBpe {
   friend class FastBpeBuilder;
   FastBpe(const Bpe& bpe, bool reads_bytes) : bpe_(bpe), reads_bytes_(reads_bytes) {}
 
+  // The bytes on each side of a character that may take a part of it before it is whole.
+  struct Tearing {
+    uint64_t before, after;
+
+    static uint64_t bit(char byte) { return uint64_t{1} << (byte & 63); }
+    auto operator<=>(const Tearing&) const = default;
+  };
+
   bool knows_each_character(std::string_view word) const;
   static size_t whole_bit(std::string_view word) { return hash_bytes(word) >> 48; }
 
@@ -60,8 +69,10 @@ class FastBpe {
   std::vector<uint32_t> ids_, sizes_, byte_pairs_;
   // The "last" tables give the symbol at the end of a word, which carries any suffix.
   std::array<uint32_t, 256> byte_symbols_{}, last_byte_symbols_{};
-  // When reading bytes, a character has a symbol only if it may start as that one.
+  // When reading bytes, a character has a symbol only if it may start as that one, and above its
+  // bits the index of its Tearing.
   CharTable<uint32_t> char_symbols_, last_char_symbols_;
+  std::vector<Tearing> tearings_{Tearing{}};
   std::optional<Vocabulary> wholes_;
   std::bitset<1 << 16> whole_filter_;
   Joins joins_;

@@ -1,4 +1,4 @@
-// The pairs of characters that some merge joins. Between any others a word can be divided.
+// The neighbours that some merge joins. Between any others a word can be divided.
 #pragma once
 
 #include <vector>
@@ -8,40 +8,43 @@
 
 namespace tokmill {
 
-// A hashed set: a collision only loses a place to divide at.
+// A hashed set: a collision only loses a place to divide at. A neighbour is a code point, or a byte
+// of a character that does not start as one symbol.
 class Joins {
  public:
+  static uint32_t lone(char byte) { return utf8::kCodePoints + static_cast<uint8_t>(byte); }
+
   // `left` and `right` are the bytes of a merge's halves, which may hold parts of characters.
-  void add(std::string_view left, std::string_view right) {
-    if (left.empty() || right.empty() || utf8::is_continuation(right[0])) return;
+  void add(std::string_view left, std::string_view right, bool reads_bytes) {
+    if (left.empty() || right.empty()) return;
     size_t last = left.size() - 1;
     while (last > 0 && utf8::is_continuation(left[last])) --last;
-    const bool whole_left = utf8::valid_width(left.substr(last)) == left.size() - last;
-    const size_t bit =
-        index(whole_left ? utf8::peek(&left[last]) : partial(left.back()),
-              utf8::valid_width(right) ? utf8::peek(right.data()) : partial(right[0]));
-    bits_[bit / 64] |= uint64_t{1} << bit % 64;
+    const auto forms = [&](std::string_view character, size_t width, char edge) {
+      const uint32_t whole = width ? utf8::peek(character.data()) : lone(edge);
+      return std::array{whole, reads_bytes && width != 1 ? lone(edge) : whole};
+    };
+    const size_t left_width = left.size() - last;
+    for (const uint32_t a : forms(left.substr(last), utf8::valid_width(left.substr(last)) == left_width ? left_width : 0, left.back())) {
+      for (const uint32_t b : forms(right, utf8::valid_width(right), right[0])) {
+        bits_[index(a, b) / 64] |= uint64_t{1} << index(a, b) % 64;
+      }
+    }
   }
 
-  // What merges may do between two characters, the second of which starts at `at`.
-  static constexpr unsigned kJoins = 1, kTakesPartOfLeft = 2, kTakesPartOfRight = 4;
-  unsigned between(char32_t left, char32_t right, const char* at) const {
-    const uint32_t last_byte = partial(at[-1]), first_byte = partial(at[0]);
-    return has(left, right) | has(last_byte, right) * (kJoins | kTakesPartOfLeft) |
-           has(left, first_byte) * (kJoins | kTakesPartOfRight) |
-           has(last_byte, first_byte) * (kJoins | kTakesPartOfLeft | kTakesPartOfRight);
+  // Sets joined[i] to whether a merge may join neighbours[i] to the one before.
+  void find(const uint32_t* neighbours, size_t count, uint8_t* joined) const {
+    const uint64_t* const bits = bits_.data();
+    for (size_t i = 1; i < count; ++i) {
+      const size_t bit = index(neighbours[i - 1], neighbours[i]);
+      joined[i] = bits[bit / 64] >> bit % 64 & 1;
+    }
   }
 
  private:
   static constexpr int kBits = 20;
 
-  // Part of a character is known by the byte next to the join.
-  static uint32_t partial(char byte) { return utf8::kCodePoints + static_cast<uint8_t>(byte); }
   static size_t index(uint32_t left, uint32_t right) {
-    return (uint64_t{left} << 32 | right) * kGolden >> (64 - kBits);
-  }
-  unsigned has(uint32_t left, uint32_t right) const {
-    return bits_[index(left, right) / 64] >> index(left, right) % 64 & 1;
+    return (uint64_t{right} << 32 | left) * kGolden >> (64 - kBits);
   }
 
   std::vector<uint64_t> bits_ = std::vector<uint64_t>((1 << kBits) / 64);

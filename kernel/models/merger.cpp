@@ -21,6 +21,18 @@ bool is_ascii(std::string_view word) {
   return ((key.low | key.high) & 0x8080808080808080) == 0;
 }
 
+// A bit for each of `kCount` bytes that are 0 or 1.
+template <size_t kCount>
+uint64_t to_bits(const uint8_t* flags) {
+  uint64_t bits = 0;
+  for (size_t at = 0; at < kCount; at += 8) bits |= (load<uint64_t>(flags + at) * 0x0102040810204080 >> 56) << at;
+  return bits;
+}
+
+constexpr uint64_t place_of(size_t lanes_offset, size_t lane) {
+  return (lanes_offset << kLaneBits) + lane * ((sizeof(uint32_t) << kLaneBits) + 1);
+}
+
 template <class Lanes>
 void copy_lanes(const FastBpe& bpe, const Lanes& lanes, Ids& out) {
   uint32_t* to = out.room(Lanes::kCapacity);
@@ -37,30 +49,41 @@ void Merger::add(const FastBpe& bpe, std::string_view word, ModelScratch& scratc
       is_ascii(word)) {
     return enqueue_bytes(bpe, word);
   }
-  bpe.divide(word, symbols_, ends_);
+  bpe.spell(word, symbols_, neighbours_);
+  // Fragments are read in blocks of a fixed size, and the last ends with the word.
+  constexpr size_t kOvershoot = 64;
+  const size_t size = symbols_.size();
+  symbols_.room(kOvershoot);
+  joined_.resize(size + kOvershoot);
+  if (size <= Lanes<16>::kCapacity) return enqueue(bpe, 0, size, UINT64_MAX, narrow_);
+  if (bpe.has_suffix()) std::fill_n(joined_.data(), size, 1); else bpe.joins().find(neighbours_.data(), size, joined_.data());
+  std::fill_n(joined_.data() + size, kOvershoot, 1);
+  joined_[0] = joined_[size] = 0;
   StopCheck stop;
-  for (size_t begin = 0, i = 0; i < ends_.size(); begin = ends_[i++]) {
+  for (size_t begin = 0, count; begin < size; begin += count) {
     stop.step();
     // As many fragments as fit share their lanes.
-    while (i + 1 < ends_.size() && ends_[i + 1] - begin <= Lanes<16>::kCapacity) ++i;
-    const std::span<const uint32_t> symbols(symbols_.data() + begin, ends_[i] - begin);
-    if (symbols.size() <= Lanes<16>::kCapacity) {
-      enqueue(bpe, symbols, narrow_);
-    } else if (symbols.size() <= Lanes<32>::kCapacity) {
-      enqueue(bpe, symbols, medium_);
-    } else if (symbols.size() <= Lanes<64>::kCapacity) {
-      enqueue(bpe, symbols, wide_);
+    const uint8_t* const joined = joined_.data() + begin;
+    if (const auto ends = static_cast<uint16_t>(~to_bits<16>(joined)); ends > 1) {
+      enqueue(bpe, begin, count = std::bit_width(ends) - 1, ~uint64_t{ends}, narrow_);
+      continue;
+    }
+    count = std::find(joined + 16, joined + (size - begin), 0) - joined;
+    if (count <= Lanes<32>::kCapacity) {
+      enqueue(bpe, begin, count, to_bits<32>(joined), medium_);
+    } else if (count <= Lanes<64>::kCapacity) {
+      enqueue(bpe, begin, count, to_bits<64>(joined), wide_);
     } else {
-      merge_long(bpe, symbols, scratch);
+      merge_long(bpe, {symbols_.data() + begin, count}, scratch);
     }
   }
 }
 
 template <size_t kLanes>
-Merger::Lanes<kLanes>& Merger::open_lanes(size_t count, Buffer<Lanes<kLanes>>& queue) {
-  fragments_.emplace(uint32_t{kLanes}, static_cast<uint32_t>(queue.size()), 0u);
-  queue.resize(queue.size() + 1);
-  Lanes<kLanes>& lanes = queue.back();
+inline Merger::Lanes<kLanes>& Merger::open_lanes(size_t count, Queue<kLanes>& queue) {
+  fragments_.emplace(uint32_t{kLanes}, static_cast<uint32_t>(queue.lanes.size()), 0u);
+  queue.lanes.resize(queue.lanes.size() + 1);
+  Lanes<kLanes>& lanes = queue.lanes.back();
   std::ranges::fill(lanes.order, kNoMerge);
   lanes.symbols[0] = lanes.symbols[count + 1] = PairTable::kNone;
   lanes.alive = UINT64_MAX >> (62 - count);
@@ -78,23 +101,21 @@ void Merger::enqueue_bytes(const FastBpe& bpe, std::string_view word) {
 }
 
 template <size_t kLanes>
-void Merger::enqueue(const FastBpe& bpe, std::span<const uint32_t> spelled,
-                     Buffer<Lanes<kLanes>>& queue) {
-  auto& [order, symbols, alive] = open_lanes(spelled.size(), queue);
-  symbols[1] = spelled[0];
-  // The look-ups are begun here and used in run(), by when their entries have arrived.
+void Merger::enqueue(const FastBpe& bpe, size_t begin, size_t count, uint64_t joined, Queue<kLanes>& queue) {
+  const size_t offset = queue.lanes.size() * sizeof(Lanes<kLanes>);
+  auto& [order, symbols, alive] = open_lanes(count, queue);
+  const uint32_t* const spelled = symbols_.data() + begin;
+  std::memcpy(symbols + 1, spelled, kLanes * sizeof *spelled);
+  symbols[count + 1] = PairTable::kNone;
   const PairTable::View pairs = bpe.pairs().view();
-  FirstLookup* lookup = first_lookups_[kLanes / 32].room(spelled.size());
-  for (size_t lane = 1; lane < spelled.size(); ++lane, ++lookup) {
-    symbols[lane + 1] = spelled[lane];
-    const PairTable::Search search = pairs.begin(spelled[lane - 1], spelled[lane]);
-    __builtin_prefetch(search.entry);
-    lookup->search.entry = search.entry;
-    lookup->search.key = search.key;
-    lookup->index = static_cast<uint32_t>(queue.size() - 1);
-    lookup->lane = static_cast<uint32_t>(lane);
+  Lookup* lookup = queue.lookups.room(count);
+  joined &= (uint64_t{1} << count) - 2;
+  for (; joined; joined &= joined - 1, ++lookup) {
+    const size_t lane = std::countr_zero(joined);
+    lookup->key = pairs.begin(spelled[lane - 1], spelled[lane]);
+    lookup->place = place_of(offset, lane);
   }
-  first_lookups_[kLanes / 32].end_at(lookup);
+  queue.lookups.end_at(lookup);
 }
 
 void Merger::merge_long(const FastBpe& bpe, std::span<const uint32_t> spelled,
@@ -112,24 +133,38 @@ void Merger::merge_long(const FastBpe& bpe, std::span<const uint32_t> spelled,
   for (const Token& token : tokens_) long_ids_.push(token.id);
 }
 
-template <size_t kLanes>
-void Merger::run(const PairTable& pairs, Buffer<Lanes<kLanes>>& queue) {
-  for (const auto& [search, index, lane] : first_lookups_[kLanes / 32]) {
-    queue[index].order[lane] = order_of(search.finish(), lane);
-  }
-  // One enormous word makes more fragments than the processor's cache holds.
-  constexpr size_t kAtOnce = 2048;
-  for (size_t first = 0; first < queue.size(); first += kAtOnce) {
-    if (first > 0) check_stop();
-    run_rounds(pairs.view(), queue.data() + first, std::min(kAtOnce, queue.size() - first));
+// In passes, each of which asks for the memory that the next one reads.
+inline void Merger::look_up(const PairTable::View pairs, std::span<Lookup> lookups, void* lanes) {
+  const uint64_t** const entries = entries_.room(lookups.size());
+  for (size_t i = 0; i < lookups.size(); ++i) __builtin_prefetch(entries[i] = pairs.locate(lookups[i].key));
+  for (size_t i = 0; i < lookups.size(); ++i) {
+    const auto [key, place] = lookups[i];
+    const uint32_t order = order_of(PairTable::read(entries[i], key), place % (1 << kLaneBits));
+    *reinterpret_cast<uint32_t*>(static_cast<char*>(lanes) + (place >> kLaneBits)) = order;
   }
 }
 
 template <size_t kLanes>
-void Merger::run_rounds(const PairTable::View pairs, Lanes<kLanes>* const all, size_t count) {
+void Merger::run(const PairTable& pairs, Queue<kLanes>& queue) {
+  // One enormous word makes more fragments than the processor's cache holds.
+  constexpr size_t kAtOnce = 2048;
+  auto& [lanes, lookups] = queue;
+  for (size_t first = 0; first < lookups.size(); first += kAtOnce) {
+    if (first > 0) check_stop();
+    look_up(pairs.view(), {&lookups[first], std::min(kAtOnce, lookups.size() - first)}, lanes.data());
+  }
+  lookups.clear();
+  for (size_t first = 0; first < lanes.size(); first += kAtOnce) {
+    if (first > 0) check_stop();
+    const size_t count = std::min(kAtOnce, lanes.size() - first);
+    run_rounds(pairs.view(), &lanes[first], count, lookups.room(2 * count));
+  }
+}
+
+template <size_t kLanes>
+void Merger::run_rounds(const PairTable::View pairs, Lanes<kLanes>* const all, size_t count, Lookup* const lookups) {
   uint32_t* const active = active_.room(count);
   uint32_t* const firsts = firsts_.room(count);
-  Lookup* const lookups = lookups_.room(2 * count);
   for (uint32_t i = 0; i < count; ++i) active[i] = i;
   while (count > 0) {
     size_t kept = 0;
@@ -140,44 +175,40 @@ void Merger::run_rounds(const PairTable::View pairs, Lanes<kLanes>* const all, s
       kept += first < kNoMerge;
     }
     count = kept;
+    Lookup* lookup = lookups;
     for (size_t i = 0; i < count; ++i) {
-      Lanes<kLanes>& own = all[active[i]];
-      auto& [order, symbols, alive] = own;
+      const size_t index = active[i];
+      auto& [order, symbols, alive] = all[index];
       const uint32_t merged = firsts[i] >> kLaneBits, lane = firsts[i] % (1 << kLaneBits);
       const uint64_t later = alive & (UINT64_MAX - 1) << lane, beyond = later & (later - 1);
       const uint64_t earlier = alive ^ later ^ uint64_t{1} << lane;
       const size_t previous = 63 ^ __builtin_clzll(earlier);
+      const uint32_t left = symbols[previous], right = symbols[__builtin_ctzll(beyond)];
       alive ^= later ^ beyond;
       symbols[lane] = merged;
-      order[__builtin_ctzll(later)] = kNoMerge;
-      const auto begin = [&](Lookup& lookup, size_t at, uint32_t left, uint32_t right) {
-        const PairTable::Search search = pairs.begin(left, right);
-        __builtin_prefetch(search.entry);
-        lookup.search.entry = search.entry;
-        lookup.search.key = search.key;
-        lookup.order = &own.order[at];
-        lookup.lane = at;
-      };
-      begin(lookups[2 * i], previous, symbols[previous], merged);
-      begin(lookups[2 * i + 1], lane, merged, symbols[__builtin_ctzll(beyond)]);
+      order[lane] = order[__builtin_ctzll(later)] = kNoMerge;
+      lookup->key = pairs.begin(left, merged);
+      lookup->place = place_of(index * sizeof *all, previous);
+      lookup += left != PairTable::kNone;
+      lookup->key = pairs.begin(merged, right);
+      lookup->place = place_of(index * sizeof *all, lane);
+      lookup += right != PairTable::kNone;
     }
-    for (const Lookup& lookup : std::span(lookups, 2 * count)) {
-      *lookup.order = order_of(lookup.search.finish(), lookup.lane);
-    }
+    look_up(pairs, {lookups, lookup}, all);
   }
 }
 
 void Merger::run(const FastBpe& bpe) {
-  if (!narrow_.empty()) run(bpe.pairs(), narrow_);
-  if (!medium_.empty()) run(bpe.pairs(), medium_);
-  if (!wide_.empty()) run(bpe.pairs(), wide_);
+  if (!narrow_.lanes.empty()) run(bpe.pairs(), narrow_);
+  if (!medium_.lanes.empty()) run(bpe.pairs(), medium_);
+  if (!wide_.lanes.empty()) run(bpe.pairs(), wide_);
 }
 
 void Merger::copy_ids(const FastBpe& bpe, size_t fragment, Ids& out) const {
   const auto [lanes, index, count] = fragments_[fragment];
-  if (lanes == 16) return copy_lanes(bpe, narrow_[index], out);
-  if (lanes == 32) return copy_lanes(bpe, medium_[index], out);
-  if (lanes == 64) return copy_lanes(bpe, wide_[index], out);
+  if (lanes == 16) return copy_lanes(bpe, narrow_.lanes[index], out);
+  if (lanes == 32) return copy_lanes(bpe, medium_.lanes[index], out);
+  if (lanes == 64) return copy_lanes(bpe, wide_.lanes[index], out);
   out.append(long_ids_.data() + index, count);
 }
 
@@ -187,7 +218,6 @@ void Merger::clear() {
   medium_.clear();
   wide_.clear();
   long_ids_.clear();
-  for (auto& lookups : first_lookups_) lookups.clear();
 }
 
 }  // namespace tokmill

@@ -32,34 +32,39 @@ class Merger {
     uint32_t lanes, index, count;
   };
 
-  struct FirstLookup {
-    PairTable::Search search;
-    uint32_t index, lane;
-  };
+  // A pair whose merge is wanted in one lane's `order`.
   struct Lookup {
-    PairTable::Search search;
-    uint32_t* order;
-    size_t lane;
+    uint64_t key;
+    uint64_t place;  // The lane, below its offset in bytes from the start of the queue.
   };
 
   template <size_t kLanes>
-  Lanes<kLanes>& open_lanes(size_t count, Buffer<Lanes<kLanes>>& queue);
+  struct Queue {
+    Buffer<Lanes<kLanes>> lanes;
+    Buffer<Lookup> lookups;
+
+    void clear() { lanes.clear(), lookups.clear(); }
+  };
+
+  template <size_t kLanes>
+  Lanes<kLanes>& open_lanes(size_t count, Queue<kLanes>& queue);
   void enqueue_bytes(const FastBpe& bpe, std::string_view word);
   template <size_t kLanes>
-  void enqueue(const FastBpe& bpe, std::span<const uint32_t> spelled, Buffer<Lanes<kLanes>>& queue);
+  void enqueue(const FastBpe& bpe, size_t begin, size_t count, uint64_t joined, Queue<kLanes>& queue);
   template <size_t kLanes>
-  void run(const PairTable& pairs, Buffer<Lanes<kLanes>>& queue);
+  void run(const PairTable& pairs, Queue<kLanes>& queue);
   template <size_t kLanes>
-  void run_rounds(PairTable::View pairs, Lanes<kLanes>* all, size_t count);
+  void run_rounds(PairTable::View pairs, Lanes<kLanes>* all, size_t count, Lookup* lookups);
+  void look_up(PairTable::View pairs, std::span<Lookup> lookups, void* lanes);
   void merge_long(const FastBpe& bpe, std::span<const uint32_t> spelled, ModelScratch& scratch);
 
   Buffer<Fragment> fragments_;
-  Buffer<Lanes<16>> narrow_;
-  Buffer<Lanes<32>> medium_;
-  Buffer<Lanes<64>> wide_;
-  Buffer<uint32_t> symbols_, ends_, active_, firsts_;
-  Buffer<FirstLookup> first_lookups_[3];  // For each of those queues.
-  Buffer<Lookup> lookups_;
+  Queue<16> narrow_;
+  Queue<32> medium_;
+  Queue<64> wide_;
+  Buffer<uint32_t> symbols_, neighbours_, active_, firsts_;
+  Buffer<uint8_t> joined_;
+  Buffer<const uint64_t*> entries_;
   Buffer<Token> tokens_;
   Ids long_ids_;
 };

@@ -22,15 +22,10 @@ class PairTable {
   // The pairs are distinct. Nothing if no hash function for them turns up.
   static std::optional<PairTable> build(std::span<const Entry> entries);
 
-  // A look-up whose entry is yet to be read.
-  struct Search {
-    const uint64_t* entry;
-    uint64_t key;
-    // The difference is small only if the keys cancel.
-    uint32_t finish() const {
-      return static_cast<uint32_t>(std::min<uint64_t>(*entry ^ key, kNone));
-    }
-  };
+  // The difference is small only if the keys cancel.
+  static uint32_t read(const uint64_t* entry, uint64_t key) {
+    return static_cast<uint32_t>(std::min<uint64_t>(*entry ^ key << kSymbolBits, kNone));
+  }
 
   // A few pairs share a bucket. Its pilot is the first number that sends them all to free slots.
   // Its filter sends most other pairs to slot 0, which is vacant and never leaves the cache.
@@ -50,18 +45,24 @@ class PairTable {
       return 1 + (((hash ^ pilot) * kOddMixer >> 32) * slot_count >> 32);
     }
     unsigned filter_bit(uint64_t hash) const { return hash >> 32 & 15; }
-    Search begin(uint32_t left, uint32_t right) const {
-      const uint64_t key = key_of(left, right), hash = key * seed;
+    // A look-up has three steps, so that callers can overlap its waits: begin, locate and read.
+    uint64_t begin(uint32_t left, uint32_t right) const {
+      const uint64_t key = key_of(left, right);
+      __builtin_prefetch(buckets + (key * seed >> bucket_shift));
+      return key;
+    }
+    const uint64_t* locate(uint64_t key) const {
+      const uint64_t hash = key * seed;
       const Bucket bucket = buckets[hash >> bucket_shift];
       const size_t may_exist = bucket.filter >> filter_bit(hash) & 1;
-      return {entries + (slot_of(hash, bucket.pilot) & -may_exist), key << kSymbolBits};
+      return entries + (slot_of(hash, bucket.pilot) & -may_exist);
     }
   };
 
   View view() const {
     return {seed_, bucket_shift_, slot_count_, buckets_.data(), entries_.data()};
   }
-  uint32_t find(uint32_t left, uint32_t right) const { return view().begin(left, right).finish(); }
+  uint32_t find(uint32_t left, uint32_t right) const { return read(view().locate(key_of(left, right)), key_of(left, right)); }
 
  private:
   static uint64_t key_of(uint32_t left, uint32_t right) {
