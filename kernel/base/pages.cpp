@@ -23,6 +23,8 @@ void prefer_huge_pages([[maybe_unused]] void* data, [[maybe_unused]] size_t size
 }
 
 Pages::Pages(size_t size) {
+  // From a quarter of a huge page on, the misses in the address cache that it saves repay the rest.
+  if (size > kHugePage / 4) size += -size % kHugePage;
   const size_t slack = size >= kHugePage ? kHugePage : 0;
   void* mapping =
       mmap(nullptr, size + slack, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);

@@ -10,6 +10,7 @@ void Cache::store(const Place& place, std::string_view text, Role role,
 
   const bool spills =
       values.size() > Values::kMostIds || !is_short(text) || (role >= kAligned && role != kWord);
+  if (spills && is_spill_full()) return;
   auto [lanes] =
       spills ? spill(values, is_short(text) ? std::string_view() : text) : Values::of(values);
   lanes |= Values::Lanes{0, 0, is_word * kIsWord, 0};
@@ -18,18 +19,18 @@ void Cache::store(const Place& place, std::string_view text, Role role,
          is_word && place.bucket->keys[0] == place.key(kWord));
 }
 
-// When the spill is full, all entries that use it go.
+void Cache::empty_spill() {
+  for (simd::Bucket& bucket : buckets()) {
+    for (const size_t i : {0, 1}) {
+      if (bucket.values[i].count() > Values::kMostIds) bucket.keys[i] = {}, bucket.values[i] = Values{};
+    }
+  }
+  spill_.clear();
+}
+
 Cache::Values Cache::spill(std::span<const uint32_t> values, std::string_view text) {
   const size_t size = values.size() + (text.size() + 3) / 4;
-  if ((spill_.size() + size) * sizeof(uint32_t) > kMostSpillBytes) {
-    for (simd::Bucket& bucket : buckets()) {
-      for (const size_t i : {0, 1}) {
-        if (bucket.values[i].count() > Values::kMostIds) bucket.keys[i] = {};
-      }
-    }
-    spill_.clear();
-  }
-  const Values stored = Values::at(spill_.size(), values.size());
+  const Values stored = Values::at(Values::kSpill, spill_.size(), values.size());
   uint32_t* const at = spill_.room(size + kIdsAtOnce);
   std::ranges::copy(text, reinterpret_cast<char*>(std::ranges::copy(values, at).out));
   spill_.end_at(at + size);
@@ -43,8 +44,7 @@ void Cache::resize(size_t bytes) {
   for (const simd::Bucket& bucket : buckets()) {
     for (const size_t i : {1, 0}) {
       const Key key = bucket.keys[i];
-      const Key roleless{key.low, key.high & ((uint64_t{1} << Key::kRoleShift) - 1)};
-      if (key.high != 0) insert(*table.bucket_of(roleless), key, bucket.values[i], false);
+      if (key.high != 0) insert(*table.bucket_of(key.without_role()), key, bucket.values[i], false);
     }
   }
   pages_ = std::move(pages);

@@ -24,6 +24,7 @@ class Cache {
     kAlignedAtTextStart,
     kWord
   };
+  static_assert(kWord < Key::kRoles);
 
   // Valid until the next make_room(). A short text is its own key. A longer one has its hash and
   // size there, and its bytes in the spill. One that is too long to keep has no bucket.
@@ -40,7 +41,7 @@ class Cache {
   // May read 16 bytes, however short the text.
   Place place(std::string_view text) const {
     if (text.size() > kLongestText || is_clause(text)) return {};
-    const Key key = is_short(text) ? Key::of(text) : Key{hash_bytes(text), text.size()};
+    const Key key = is_short(text) ? Key::of(text) : Key::standing_for(text);
     return {key.low, key.high, table_.bucket_of(key)};
   }
 
@@ -56,14 +57,16 @@ class Cache {
     return nullptr;
   }
 
-  // Values that do not fit a slot leave there their offset and count in the spill.
+  // Values that do not fit a slot leave there their offset and count in the spill, where they stay
+  // until the next make_room().
   std::span<const uint32_t> spilled(const Values& values) const {
     return {spill_.data() + values[0], values[1]};
   }
-  void prefetch_spill(const Place& place) const {
-    if (!place.bucket) return;
-    const Values& values = place.bucket->values[place.bucket->keys[0].low != place.low];
+  void prefetch_spill(const Values& values) const {
     __builtin_prefetch(spill_.data() + std::min<size_t>(values[0], spill_.size()));
+  }
+  void prefetch_spill(const Place& place) const {
+    prefetch_spill(place.bucket->values[place.bucket->keys[0].low != place.low]);
   }
   void copy_ids(const Values& values, Ids& out) const {
     if (values.count() > Values::kMostIds)
@@ -87,6 +90,9 @@ class Cache {
     if (stores_ > stores_before_growth_) [[unlikely]] {
       resize(table_bytes_ * kGrowth);
     }
+    if (is_spill_full()) [[unlikely]] {
+      empty_spill();
+    }
   }
 
   static bool is_short(std::string_view text) { return text.size() <= Key::kLongestText; }
@@ -107,8 +113,9 @@ class Cache {
   std::span<simd::Bucket> buckets() const {
     return {table_.buckets, table_bytes_ / sizeof(simd::Bucket)};
   }
+  // A key never stands twice in a bucket, since a vector look-up would mix the values.
   void insert(simd::Bucket& bucket, Key key, Values values, bool replaces_newer) {
-    if (!replaces_newer) {
+    if (bucket.keys[1] == key || !(replaces_newer || bucket.keys[0] == key)) {
       bucket.keys[1] = bucket.keys[0];
       bucket.values[1] = bucket.values[0];
     }
@@ -117,6 +124,8 @@ class Cache {
     bucket.values[0] = values;
     ++stores_;
   }
+  bool is_spill_full() const { return spill_.size() * sizeof(uint32_t) >= kMostSpillBytes; }
+  void empty_spill();
   Values spill(std::span<const uint32_t> values, std::string_view text);
   void resize(size_t bytes);
 

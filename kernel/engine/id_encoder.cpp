@@ -1,11 +1,14 @@
 #include "engine/id_encoder.h"
 
+#include <numeric>
+
 #include "base/stop.h"
 
 namespace tokmill {
 namespace {
 
 constexpr size_t kLongestReach = 32 << 10;
+constexpr size_t kFewMisses = 16;
 
 // Sends what the stages make of a piece to the word encoder.
 struct PieceSink {
@@ -36,7 +39,7 @@ struct UncutSink {
 void IdEncoder::add_id(uint32_t id) {
   // A template's ids need not be in the vocabulary, and may use the byte that holds the count.
   queue_.values.push(id <= kIdMask ? Cache::Values::of({&id, 1})
-                                   : Cache::Values::at(queue_.ids.size(), 1));
+                                   : Cache::Values::at(Cache::Values::kQueue, queue_.ids.size(), 1));
   if (id > kIdMask) queue_.ids.push(id);
   if (queue_.is_full()) flush();
 }
@@ -96,7 +99,6 @@ void IdEncoder::add_pieces(std::string_view text, Start start) {
   StopCheck stop;
   while (block.next(*plan_.id_cuts)) {
     stop.step();
-    if (queue_.misses.empty()) cache_.make_room();
     const size_t first = queue_.values.size(), count = block.count;
     Cache::Values* const found = queue_.values.room(Cuts::kMostEnds);
     std::span slow = block.look_up(cache_, Cache::kPiece, found);
@@ -107,32 +109,34 @@ void IdEncoder::add_pieces(std::string_view text, Start start) {
       const std::string_view piece = block.piece(0);
       if (!slow.empty() && slow[0] == 0) slow = slow.subspan(1);
       const Cache::Values* const values = cache_.find(cache_.place(piece), piece, role);
-      if (values && values->count() <= Cache::Values::kMostIds) {
+      if (values) {
         found[0] = *values;
       } else {
-        defer(first, piece, start, values != nullptr);
+        defer(first, piece, start);
       }
     }
     for (const size_t at : slow) {
-      const std::string_view piece = block.piece(at);
-      defer(first + at, piece, Start::kAfterCut, found[at][3] != 0 || !Cache::is_short(piece));
+      if (found[at][3] == Cache::Values::kSpill) {
+        cache_.prefetch_spill(found[at]);
+      } else {
+        defer(first + at, block.piece(at), Start::kAfterCut);
+      }
     }
     if (queue_.is_full()) flush();
   }
 }
 
-inline void IdEncoder::defer(size_t position, std::string_view piece, Start start,
-                             bool may_be_cached) {
+inline void IdEncoder::defer(size_t position, std::string_view piece, Start start) {
   const Cache::Place place = cache_.place(piece);
   __builtin_prefetch(place.bucket);
   const size_t hash = reinterpret_cast<uintptr_t>(place.bucket) / sizeof *place.bucket;
   uint16_t& index = queue_.recent[hash % std::size(queue_.recent)];
   const auto is_same = [&](const PieceQueue::Miss& other) {
-    return other.place.low == place.low && other.start == start && other.text == piece;
+    return other.place.low == place.low && other.place.high == place.high && other.start == start && (Cache::is_short(piece) || other.text == piece);
   };
   if (index >= queue_.misses.size() || !is_same(queue_.misses[index])) {
     index = static_cast<uint16_t>(queue_.misses.size());
-    queue_.misses.emplace(piece, place, start, may_be_cached, false);
+    queue_.misses.emplace(Cache::Values{}, piece, place, start, false);
   }
   queue_.gaps.emplace(static_cast<uint32_t>(position), uint32_t{index});
 }
@@ -150,22 +154,45 @@ void IdEncoder::keep_misses() {
   }
 }
 
-void IdEncoder::encode_misses() {
+// The scan looks up only short pieces.
+void IdEncoder::find_long_misses() {
+  const auto may_be_cached = [](const PieceQueue::Miss& miss) { return !Cache::is_short(miss.text) && miss.place.bucket; };
   for (const PieceQueue::Miss& miss : queue_.misses) {
-    if (miss.is_cached) cache_.prefetch_spill(miss.place);
+    if (may_be_cached(miss)) cache_.prefetch_spill(miss.place);
   }
+  queue_.unknown.clear();
+  for (size_t i = 0; i < queue_.misses.size(); ++i) {
+    PieceQueue::Miss& miss = queue_.misses[i];
+    const Cache::Role role = role_at(plan_, Cache::kPiece, miss.start);
+    if (const auto* values = may_be_cached(miss) ? cache_.find(miss.place, miss.text, role) : nullptr) {
+      miss.values = *values;
+    } else {
+      queue_.unknown.push(static_cast<uint16_t>(i));
+    }
+  }
+}
+
+// The loops over a word's bytes then end where the processor expects, word after word.
+void IdEncoder::sort_unknown_by_size() {
+  constexpr size_t kSizes = 17;
+  const auto size_of = [this](size_t miss) { return std::min(queue_.misses[miss].text.size(), kSizes - 1); };
+  uint16_t starts[kSizes + 1] = {};
+  for (const size_t miss : queue_.unknown) ++starts[size_of(miss) + 1];
+  std::partial_sum(std::begin(starts), std::end(starts), starts);
+  queue_.sorted.resize(queue_.unknown.size());
+  for (const uint16_t miss : queue_.unknown) queue_.sorted[starts[size_of(miss)]++] = miss;
+  std::swap(queue_.unknown, queue_.sorted);
+}
+
+void IdEncoder::encode_misses() {
+  if (queue_.unknown.size() > kFewMisses) sort_unknown_by_size();
   const OneWord* const one_word = plan_.maps_bytes_last ? nullptr : plan_.id_cuts->one_word.get();
   WordEncoder words(plan_, worker_, queue_.ids);
   words.add_mark();
-  for (PieceQueue::Miss& miss : queue_.misses) {
-    const Cache::Role role = role_at(plan_, Cache::kPiece, miss.start);
-    const Cache::Values* const values =
-        miss.is_cached ? cache_.find(miss.place, miss.text, role) : nullptr;
-    miss.is_cached = values != nullptr;
+  for (const size_t index : queue_.unknown) {
+    PieceQueue::Miss& miss = queue_.misses[index];
     PieceSink sink{words, miss};
-    if (values) {
-      words.add_cached(*values);
-    } else if (one_word && role == Cache::kPiece && one_word->accepts(miss.text)) {
+    if (one_word && role_at(plan_, Cache::kPiece, miss.start) == Cache::kPiece && one_word->accepts(miss.text)) {
       sink.word({miss.text});
     } else {
       run_piece(plan_, worker_, plan_.id_cuts.get(),
@@ -177,20 +204,14 @@ void IdEncoder::encode_misses() {
   words.flush();
   check_split_size(queue_.ids.size());
 
-  const size_t* const bounds = words.marks().data();
-  const auto ids_of = [&](size_t i) {
-    return std::span(queue_.ids.data() + bounds[i], bounds[i + 1] - bounds[i]);
-  };
-  for (size_t i = 0; i < queue_.misses.size(); ++i) {
-    const auto& [text, place, start, is_cached, is_word] = queue_.misses[i];
+  const size_t* bound = words.marks().data();
+  for (const size_t index : queue_.unknown) {
+    auto& [values, text, place, start, is_word] = queue_.misses[index];
+    const std::span ids(queue_.ids.data() + bound[0], bound[1] - bound[0]);
     const Cache::Role role = role_at(plan_, Cache::kPiece, start);
-    if (!is_cached) cache_.store(place, text, role, ids_of(i), is_word && role == Cache::kPiece);
-  }
-  for (const auto [position, miss] : queue_.gaps) {
-    const std::span ids = ids_of(miss);
-    queue_.values[position] = ids.size() <= Cache::Values::kMostIds
-                                  ? Cache::Values::of(ids)
-                                  : Cache::Values::at(bounds[miss], ids.size());
+    cache_.store(place, text, role, ids, is_word && role == Cache::kPiece);
+    values = ids.size() <= Cache::Values::kMostIds ? Cache::Values::of(ids) : Cache::Values::at(Cache::Values::kQueue, *bound, ids.size());
+    ++bound;
   }
 }
 
@@ -204,13 +225,18 @@ void IdEncoder::write(size_t begin, size_t end) {
     }
     out_.end_at(out);
     if (at == last) return;
-    append_ids(out_, queue_.ids.data() + (*at)[0], (*at)[1]);
+    const uint32_t* const ids = (*at)[3] == Cache::Values::kSpill ? cache_.spilled(*at).data() : queue_.ids.data() + (*at)[0];
+    append_ids(out_, ids, (*at)[1]);
   }
 }
 
 void IdEncoder::flush() {
   if (queue_.values.empty()) return;
-  if (!queue_.misses.empty()) encode_misses();
+  if (!queue_.misses.empty()) {
+    find_long_misses();
+    if (!queue_.unknown.empty()) encode_misses();
+    for (const auto [position, miss] : queue_.gaps) queue_.values[position] = queue_.misses[miss].values;
+  }
   queue_.ids.room(kIdsAtOnce);
   for (const PieceQueue::Text& text : queue_.texts) {
     const size_t first = out_.size();
@@ -219,6 +245,7 @@ void IdEncoder::flush() {
   }
   int64_t& length = *queue_.texts.back().length;
   queue_.clear();
+  cache_.make_room();
   start_text(length);
 }
 

@@ -19,6 +19,7 @@ class IdEncoder {
   IdEncoder(const Plan& plan, Worker& worker, Ids& out)
       : plan_(plan), worker_(worker), cache_(worker.cache), queue_(worker.pieces), out_(out) {
     queue_.clear();
+    cache_.make_room();
   }
 
   // What is added reaches the output by the time that flush() returns, and `length` has then grown
@@ -32,8 +33,10 @@ class IdEncoder {
  private:
   void add_uncut(std::string_view text, Start start);
   void add_pieces(std::string_view text, Start start);
-  void defer(size_t position, std::string_view piece, Start start, bool may_be_cached);
+  void defer(size_t position, std::string_view piece, Start start);
   void keep_misses();
+  void find_long_misses();
+  void sort_unknown_by_size();
   void encode_misses();
   void write(size_t begin, size_t end);
 

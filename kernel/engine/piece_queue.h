@@ -14,10 +14,10 @@ struct PieceQueue {
   static constexpr size_t kMostGaps = 192, kMostValues = 4096;
 
   struct Miss {
+    Cache::Values values;  // The result.
     std::string_view text;
     Cache::Place place;
     Start start;
-    bool is_cached;  // At first, whether it may be: long pieces and spilled ids wait here too.
     bool is_word;
   };
   // values[position] is to be that of misses[miss].
@@ -30,11 +30,12 @@ struct PieceQueue {
     int64_t* length;
   };
 
-  // One for each piece. Those with many ids hold an offset and a count in `ids`.
+  // One for each piece. Those with many ids hold an offset and a count, in `ids` or the cache's spill.
   Buffer<Cache::Values> values;
   Buffer<Text> texts;
   Buffer<Miss> misses;
   Buffer<Gap> gaps;
+  Buffer<uint16_t> unknown, sorted;  // The misses, but for long pieces that the cache has.
   Ids ids;
   // Copies of the first `kept_count` misses, whose segments have been overwritten.
   char kept_text[4096];

@@ -43,19 +43,9 @@ void WordEncoder::add_word(std::string_view word) {
 }
 
 void WordEncoder::add_id(uint32_t id) {
+  const auto first = static_cast<uint32_t>(queue_.ids.size());
   queue_.ids.push(id);
-  add_known(queue_.ids.size() - 1);
-}
-
-void WordEncoder::add_cached(const Cache::Values& values) {
-  const size_t first = queue_.ids.size();
-  worker_.cache.copy_ids(values, queue_.ids);
-  add_known(first);
-}
-
-void WordEncoder::add_known(size_t first) {
-  const Range ids{static_cast<uint32_t>(first), static_cast<uint32_t>(queue_.ids.size())};
-  queue_.entries.emplace(Cache::Place{}, std::string_view(), ids, 0u, kKnown, false);
+  queue_.entries.emplace(Cache::Place{}, std::string_view(), Range{first, first + 1}, 0u, kKnown, false);
   if (++queued_bytes_ >= kQueuedBytes) flush();
 }
 

@@ -39,7 +39,6 @@ class WordEncoder {
   // A word that is a whole piece, whose place is known.
   void add_piece(std::string_view word, const Cache::Place& place) { add(word, place, false); }
   void add_id(uint32_t id);
-  void add_cached(const Cache::Values& values);
   // Notes in marks() the size of the output at this point.
   void add_mark() {
     if (idle()) return queue_.marks.push(out_.size());
@@ -58,7 +57,6 @@ class WordEncoder {
     queue_.entries.emplace(place, word, Range{}, 0u, WordQueue::Kind::kUnseen, is_stored);
     if ((queued_bytes_ += word.size()) >= kQueuedBytes) flush();
   }
-  void add_known(size_t first);
   void begin(WordQueue::Entry& entry);
   void run_model(std::string_view word);
   void clear();

@@ -111,7 +111,10 @@ class FastBpeBuilder {
         wholes.emplace_back(text_of(id, texts.emplace_back()), id);
       }
     }
-    for (const auto& [text, id] : wholes) fast_.whole_filter_.set(FastBpe::whole_bit(text));
+    for (const auto& [text, id] : wholes) {
+      const std::string padded = std::string(text) + std::string(sizeof(simd::Key), 0);
+      fast_.whole_filter_.set(FastBpe::whole_bit({padded.data(), text.size()}));
+    }
     if (!wholes.empty()) fast_.wholes_.emplace(wholes);
 
     std::string left, right;

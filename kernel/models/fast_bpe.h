@@ -11,6 +11,7 @@
 #include "models/bpe.h"
 #include "models/joins.h"
 #include "models/pair_table.h"
+#include "simd/slots.h"
 
 namespace tokmill {
 
@@ -25,7 +26,8 @@ class FastBpe {
 
   // False if the word has a character that is dropped or unknown; the model itself handles those.
   bool covers(std::string_view word) const { return covers_all_ || knows_each_character(word); }
-  // The id that ignore_merges gives the word, if merging would give another; else kNoId.
+  // The id that ignore_merges gives the word, if merging would give another; else kNoId. Reads
+  // 16 bytes, however short the word.
   uint32_t find_whole(std::string_view word) const {
     return wholes_ && whole_filter_[whole_bit(word)] ? wholes_->find(word) : kNoId;
   }
@@ -59,7 +61,8 @@ class FastBpe {
   };
 
   bool knows_each_character(std::string_view word) const;
-  static size_t whole_bit(std::string_view word) { return hash_bytes(word) >> 48; }
+  // Reads 16 bytes.
+  static size_t whole_bit(std::string_view word) { return simd::Key::of(word).hash() >> 16 & 0xFFFF; }
 
   const Bpe& bpe_;
   bool reads_bytes_;

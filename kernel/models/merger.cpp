@@ -17,8 +17,8 @@ constexpr uint32_t kNoMerge = order_of(PairTable::kNone, 0);
 
 // Of a short word, past which 16 bytes can be read.
 bool is_ascii(std::string_view word) {
-  const simd::Key key = simd::Key::of(word);
-  return ((key.low | key.high) & 0x8080808080808080) == 0;
+  const auto first_other = [&](size_t at) { return std::countr_zero(load<uint64_t>(word.data() + at) & 0x8080808080808080) / 8u; };
+  return first_other(0) + first_other(0) / 8 * first_other(8) >= word.size();
 }
 
 // A bit for each of `kCount` bytes that are 0 or 1.

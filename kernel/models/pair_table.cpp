@@ -15,7 +15,10 @@ constexpr int kAttempts = 8;
 std::optional<PairTable> PairTable::build(std::span<const Entry> entries) {
   PairTable table;
   table.slot_count_ = entries.size() * 5 / 4 + 16;
-  table.buckets_.resize(std::bit_ceil(entries.size() / 4 + 2));
+  const size_t entry_count = 1 + table.slot_count_, bucket_count = std::bit_ceil(entries.size() / 4 + 2);
+  table.pages_ = Pages(entry_count * sizeof(uint64_t) + bucket_count * sizeof(Bucket));
+  table.entries_ = {table.pages_.as<uint64_t>(), entry_count};
+  table.buckets_ = {reinterpret_cast<Bucket*>(table.entries_.data() + entry_count), bucket_count};
   table.bucket_shift_ = std::countl_zero(table.buckets_.size()) + 1;
   for (int attempt = 0; attempt < kAttempts; ++attempt, table.seed_ *= kOddMixer) {
     if (table.place(entries)) return table;
@@ -39,7 +42,7 @@ bool PairTable::place(std::span<const Entry> entries) {
   std::ranges::stable_sort(order, std::greater{},
                            [&](uint32_t b) { return starts[b + 1] - starts[b]; });
 
-  entries_.assign(1 + slot_count_, kVacant);
+  std::ranges::fill(entries_, kVacant);
   std::vector<uint8_t> taken(entries_.size());
   for (const uint32_t bucket : order) {
     const std::span members(grouped.data() + starts[bucket], grouped.data() + starts[bucket + 1]);

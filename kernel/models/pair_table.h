@@ -7,6 +7,7 @@
 #include <vector>
 
 #include "base/hash.h"
+#include "base/pages.h"
 
 namespace tokmill {
 
@@ -73,8 +74,9 @@ class PairTable {
   uint64_t seed_ = kGolden;
   int bucket_shift_ = 0;
   size_t slot_count_ = 0;
-  std::vector<Bucket> buckets_;
-  std::vector<uint64_t> entries_;
+  Pages pages_;
+  std::span<Bucket> buckets_;
+  std::span<uint64_t> entries_;
 };
 
 }  // namespace tokmill

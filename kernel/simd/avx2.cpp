@@ -139,7 +139,8 @@ class Lookups {
         role_(_mm256_slli_si256(_mm256_set1_epi64x(role << Key::kRoleShift), 8)) {}
 
   TOKMILL_AVX2 void begin(size_t first) {
-    const __m256i even = keys(first, first + 2), odd = keys(first + 1, first + 3);
+        const __m256i sizes = _mm256_min_epu32(_mm256_sub_epi32(load_table(bounds_ + first + 1), load_table(bounds_ + first)), _mm256_set1_epi32(16));
+    const __m256i even = keys(first, 0, sizes), odd = keys(first, 1, sizes);
     const __m256i even_products = products(even), odd_products = products(odd);
     const __m256i sums = _mm256_add_epi64(_mm256_unpacklo_epi64(even_products, odd_products),
                                           _mm256_unpackhi_epi64(even_products, odd_products));
@@ -147,8 +148,8 @@ class Lookups {
     const __m256i offsets = (sums ^ _mm256_srli_epi64(sums, 24)) & offset_mask_;
     _mm256_store_si256(reinterpret_cast<__m256i*>(group.buckets),
                        _mm256_add_epi64(buckets_, offsets));
-    _mm256_store_si256(reinterpret_cast<__m256i*>(group.keys[0]), even | role_);
-    _mm256_store_si256(reinterpret_cast<__m256i*>(group.keys[1]), odd | role_);
+    _mm256_store_si256(reinterpret_cast<__m256i*>(group.keys[0]), even ^ role_);
+    _mm256_store_si256(reinterpret_cast<__m256i*>(group.keys[1]), odd ^ role_);
     asm("" : "+m"(group.buckets));  // Loading them back is cheaper than extracting them.
     for (const Bucket* bucket : group.buckets) __builtin_prefetch(bucket);
   }
@@ -188,13 +189,11 @@ class Lookups {
     return numbers;
   }();
 
-  TOKMILL_AVX2 __m256i keys(size_t a, size_t b) const {
-    const auto mask = [this](size_t i) {
-      return &kKeyMasks[std::min<uint32_t>(bounds_[i + 1] - bounds_[i], Key::kLongestText + 1)];
-    };
-    const __m256i last_byte = _mm256_slli_si256(_mm256_set1_epi8(-1), 15);
-    return (load_halves(text_ + bounds_[a], text_ + bounds_[b]) | last_byte) &
-           load_halves(mask(a), mask(b));
+  // Of a group's piece `a`, and the next but one.
+  TOKMILL_AVX2 __m256i keys(size_t first, int a, __m256i sizes) const {
+    static constexpr uint8_t kCounts[] = {1, 2, 3, 4, 5, 6, 7, 8, 9, 10, 11, 12, 13, 14, 15, 16};
+    const __m256i own = _mm256_shuffle_epi8(sizes, _mm256_setr_m128i(_mm_set1_epi8(4 * a), _mm_set1_epi8(4 * a + 8)));
+    return load_halves(text_ + bounds_[first + a], text_ + bounds_[first + a + 2]) | _mm256_cmpgt_epi8(load_table(kCounts), own);
   }
   TOKMILL_AVX2 static __m256i products(__m256i keys) {
     const __m256i salted = _mm256_add_epi32(keys, load_table(Key::kSalts));

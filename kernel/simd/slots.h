@@ -9,21 +9,29 @@
 
 namespace tokmill::simd {
 
-// Up to 15 bytes of text, zero-padded; then 4 bits of size and 4 that say what the text is.
+// Up to 15 bytes of text, padded with 0xFF, which UTF-8 never has. The low bits of the last byte are
+// flipped to say what the text is.
 struct alignas(16) Key {
   static constexpr size_t kLongestText = 15;
-  static constexpr int kSizeShift = 56, kRoleShift = 60;
+  static constexpr int kRoleShift = 56;
+  static constexpr uint64_t kRoles = 8;
   static constexpr uint32_t kSalts[4] = {0x9E3779B9, 0x85EBCA6B, 0xC2B2AE35, 0x27D4EB2F};
 
   uint64_t low, high;
 
-  // Reads 16 bytes. A text that is too long gets a key that is never stored.
+  // Reads 16 bytes. A text that is too long fills the key, which then equals none that is stored.
   static Key of(std::string_view text);
+  // For a text that is too long, of up to 2^32 bytes. No other key has a 0xFE.
+  static Key standing_for(std::string_view text) {
+    return {hash_bytes(text), text.size() | uint64_t{0xFFFE} << 48};
+  }
 
   bool operator==(const Key&) const = default;
-  Key in_role(uint64_t role) const { return {low, high | role << kRoleShift}; }
+  Key in_role(uint64_t role) const { return {low, high ^ role << kRoleShift}; }
+  Key without_role() const { return {low, high | (kRoles - 1) << kRoleShift}; }
   std::string_view text() const {
-    return {reinterpret_cast<const char*>(this), high >> kSizeShift & 15};
+    const auto* const bytes = reinterpret_cast<const char*>(this);
+    return {bytes, std::find(bytes, bytes + kLongestText, '\xFF')};
   }
 
   // Of 32-bit products, so that vectors can do the same. Its bits from 6 to 31 are mixed.
@@ -36,21 +44,11 @@ struct alignas(16) Key {
   }
 };
 
-// For each size, what to keep of 16 bytes whose last has been set to 0xFF.
-inline constexpr std::array<Key, Key::kLongestText + 2> kKeyMasks = [] {
-  std::array<Key, Key::kLongestText + 2> masks{};
-  const auto keep = [](size_t bytes) { return bytes >= 8 ? ~0ull : (1ull << 8 * bytes) - 1; };
-  for (uint64_t size = 1; size <= Key::kLongestText; ++size) {
-    masks[size] = {keep(size), (size > 8 ? keep(size - 8) : 0) | size << Key::kSizeShift};
-  }
-  masks.front() = masks.back() = {0, uint64_t{0xFF} << Key::kSizeShift};
-  return masks;
-}();
-
 inline Key Key::of(std::string_view text) {
-  const Key& mask = kKeyMasks[std::min(text.size(), kLongestText + 1)];
-  return {load<uint64_t>(text.data()) & mask.low,
-          (load<uint64_t>(text.data() + 8) | uint64_t{0xFF} << kSizeShift) & mask.high};
+  static constexpr uint64_t kPadding[] = {0, 0, UINT64_MAX, UINT64_MAX};
+  const char* const padding = reinterpret_cast<const char*>(kPadding + 2) - std::min<size_t>(text.size(), 16);
+  return {load<uint64_t>(text.data()) | load<uint64_t>(padding),
+          load<uint64_t>(text.data() + 8) | load<uint64_t>(padding + 8)};
 }
 
 // Up to four ids, with flags in their spare top bytes. All zero stands for a miss.
@@ -71,8 +69,9 @@ struct Values {
     return {Lanes{id(0), id(1), id(2), id(3) | count_bits(ids.size())}};
   }
   // Of ids that stand elsewhere.
-  static Values at(size_t offset, size_t count) {
-    return {Lanes{uint32_t(offset), uint32_t(count), 0, INT32_MAX}};
+  enum Store : uint32_t { kSpill = 1, kQueue };
+  static Values at(Store store, size_t offset, size_t count) {
+    return {Lanes{uint32_t(offset), uint32_t(count), 0, store}};
   }
 
   // More than kMostIds if the ids are not here.
