@@ -8,7 +8,7 @@ namespace tokmill {
 namespace {
 
 constexpr size_t kLongestReach = 32 << 10;
-constexpr size_t kFewMisses = 16;
+constexpr size_t kFewMisses = 16, kIdsAhead = 256;
 
 // Sends what the stages make of a piece to the word encoder.
 struct PieceSink {
@@ -221,6 +221,8 @@ void IdEncoder::write(size_t begin, size_t end) {
     uint32_t* out = out_.room(Cache::Values::kMostIds * (last - at));
     for (size_t count; at < last && (count = at->count()) <= Cache::Values::kMostIds;
          ++at, out += count) {
+      // The output is seldom in the processor's cache, which on its own fetches too little ahead.
+      __builtin_prefetch(out + kIdsAhead, 1);
       at->copy_ids(out);
     }
     out_.end_at(out);
