@@ -52,7 +52,11 @@ nanobind_add_module(_kernel NB_STATIC NOMINSIZE NB_SUPPRESS_WARNINGS ${keep_symb
   kernel/models/unigram.cpp
   kernel/models/vocabulary.cpp
   kernel/models/word_models.cpp
-  kernel/simd/avx2.cpp
+  kernel/simd/back_ends.cpp
+  kernel/simd/x86/avx2_look_up.cpp
+  kernel/simd/x86/avx2_scan.cpp
+  kernel/simd/x86/avx2_utf8.cpp
+  kernel/simd/x86/avx512.cpp
   kernel/simd/neon.cpp
   kernel/simd/scalar.cpp
   kernel/stages/added_tokens.cpp
@@ -67,6 +71,7 @@ nanobind_add_module(_kernel NB_STATIC NOMINSIZE NB_SUPPRESS_WARNINGS ${keep_symb
   kernel/bindings/stages.cpp
   kernel/bindings/models.cpp
   kernel/bindings/plan.cpp
+  kernel/bindings/one_text.cpp
   kernel/training/word_counter.cpp
   kernel/training/word_tally.cpp
   kernel/bindings/counting.cpp

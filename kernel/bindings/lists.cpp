@@ -1,7 +1,6 @@
-// Python lists of ids, made as cheaply as the interpreter allows.
-#include <nanobind/ndarray.h>
+#include "bindings/lists.h"
 
-#include <cstdlib>
+#include <nanobind/ndarray.h>
 
 #include "base/hash.h"
 #include "bindings/convert.h"
@@ -18,16 +17,14 @@ PyObject* checked(PyObject* made) {
 }
 
 // Making an int costs more than encoding a token, so those of usual ids are made once and kept.
+constexpr uint64_t kSharedInts = 1 << 18;
+PyObject* shared_ints[kSharedInts];
+
 PyObject* new_int(int64_t value) {
-  constexpr uint64_t kSharedInts = 1 << 18;
-  static PyObject** const shared =
-      static_cast<PyObject**>(std::calloc(kSharedInts, sizeof(PyObject*)));
-  if (!shared || static_cast<uint64_t>(value) >= kSharedInts) {
-    return checked(PyLong_FromLongLong(value));
-  }
-  if (!shared[value]) shared[value] = checked(PyLong_FromLongLong(value));
-  Py_INCREF(shared[value]);
-  return shared[value];
+  if (static_cast<uint64_t>(value) >= kSharedInts) return checked(PyLong_FromLongLong(value));
+  PyObject*& shared = shared_ints[value];
+  if (!shared) shared = checked(PyLong_FromLongLong(value));
+  return Py_NewRef(shared);
 }
 
 PyObject* new_pair(const int64_t* values) {
@@ -56,12 +53,6 @@ class CollectorPause {
   const bool was_enabled_ = PyGC_Disable();
 };
 
-nb::object unpack_ids(const nb::bytes& packed) {
-  const char* const bytes = packed.c_str();
-  return make_list(packed.size() / sizeof(uint32_t),
-                   [&](size_t i) { return new_int(load<uint32_t>(bytes + i * sizeof(uint32_t))); });
-}
-
 // Cuts `cells` into a list for each width. Cells in two columns become tuples.
 nb::object split_rows(const Int64s& cells, const Int64s& widths) {
   const bool pairs = cells.ndim() == 2 && cells.shape(1) == 2;
@@ -81,6 +72,16 @@ nb::object split_rows(const Int64s& cells, const Int64s& widths) {
 }
 
 }  // namespace
+
+nb::object unpack_ids(const nb::bytes& packed) {
+  const char* const bytes = packed.c_str();
+  return make_list(packed.size() / sizeof(uint32_t),
+                   [&](size_t i) { return new_int(load<uint32_t>(bytes + i * sizeof(uint32_t))); });
+}
+
+void expect_unpacking(std::span<const uint32_t> ids) {
+  for (const uint32_t id : ids) __builtin_prefetch(&shared_ints[id % kSharedInts]);
+}
 
 void bind_lists(nb::module_& module) {
   module.def("unpack_ids", unpack_ids);

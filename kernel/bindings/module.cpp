@@ -34,6 +34,7 @@ NB_MODULE(_kernel, module) {
   bind_stages(module);
   bind_models(module);
   bind_plan(module);
+  bind_one_text(module);
   bind_counting(module);
   bind_decoding(module);
   bind_lists(module);

@@ -1,3 +1,5 @@
+#include "bindings/plan.h"
+
 #include <nanobind/stl/shared_ptr.h>
 #include <nanobind/stl/string.h>
 #include <nanobind/stl/string_view.h>
@@ -6,8 +8,8 @@
 #include <chrono>
 
 #include "bindings/convert.h"
+#include "bindings/lists.h"
 #include "bindings/texts.h"
-#include "engine/batch.h"
 
 namespace tokmill::bindings {
 namespace {
@@ -16,10 +18,6 @@ using namespace nb::literals;
 
 // Below this, giving up the GIL and dividing the work would cost more than they gain.
 constexpr size_t kShortText = 2048;
-
-Keep to_keep(int64_t count, bool from_end) {
-  return count < 0 ? Keep{} : Keep{static_cast<size_t>(count), from_end};
-}
 
 nb::bytes pack(const uint32_t* ids, size_t count) { return nb::bytes(ids, count * sizeof *ids); }
 
@@ -36,17 +34,7 @@ struct Encoded {
 };
 
 nb::bytes encode(const Plan& plan, nb::handle text, int64_t keep, bool from_end) {
-  const Source source = source_of(text);
-  if (source.size > kShortText) {
-    const Encoded encoded(plan, {&source, 1}, {.keep = to_keep(keep, from_end)});
-    return pack(encoded.ids.data(), encoded.ids.size());
-  }
-  const Lease worker(plan, 0);
-  IdEncoder encoder(plan, *worker, worker->ids);
-  int64_t length = 0;
-  encoder.start_text(length);
-  encoder.add_kept(source, to_keep(keep, from_end));
-  return pack(worker->ids.data(), worker->ids.size());
+  return encode_text(plan, text, {.keep = to_keep(keep, from_end)});
 }
 
 nb::list encode_each(const Plan& plan, const Texts& texts, int64_t keep, bool from_end) {
@@ -164,6 +152,29 @@ void make_plan(Plan* self, std::vector<std::shared_ptr<const AddedTokens>> raw_t
 
 }  // namespace
 
+nb::bytes encode_text(const Plan& plan, nb::handle text, const BatchOptions& options) {
+  const Source source = source_of(text);
+  if (source.size > kShortText) {
+    const Encoded encoded(plan, {&source, 1}, options);
+    return pack(encoded.ids.data(), encoded.ids.size());
+  }
+  const Lease worker(plan, 0);
+  Ids& ids = worker->ids;
+  IdEncoder encoder(plan, *worker, ids);
+  int64_t length = 0;
+  encoder.start_text(length);
+  ids.append(options.prefix);
+  if (options.keep.count == SIZE_MAX) {
+    encoder.add_segment({source, 0, source.size, true, *worker});
+    encoder.flush();
+  } else {
+    encoder.add_kept(source, options.keep);
+  }
+  ids.append(options.suffix);
+  expect_unpacking(ids.from(0));
+  return pack(ids.data(), ids.size());
+}
+
 Poll poll_signals() {
   using Clock = std::chrono::steady_clock;
   return [last = Clock::now()]() mutable {
@@ -200,6 +211,11 @@ void bind_plan(nb::module_& module) {
       .def("last_cut", last_cut, "text"_a, "start"_a = 0);
   module.def("set_threads", set_thread_count);
   module.def("back_end", [] { return simd::back_end().name; });
+  module.def("back_ends", [] {
+    std::vector<std::string_view> names;
+    for (const simd::BackEnd& back_end : simd::back_ends()) names.push_back(back_end.name);
+    return names;
+  });
   module.def("set_back_end", [](const std::string& name) {
     if (simd::choose_back_end(name)) return;
     throw ConfigError("this processor has no back end " + quote(name) +

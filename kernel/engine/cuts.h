@@ -14,7 +14,7 @@ class Cuts {
  public:
   static constexpr size_t kBlock = 4096;
   // Room for the ends that scan() finds in one block, and for what it scribbles past them.
-  static constexpr size_t kMostEnds = kBlock + 16;
+  static constexpr size_t kMostEnds = kBlock + 32;
 
   // There is a cut between characters of classes a and b if allowed[a * class_count + b].
   // `ascii` gives some or all of the same cuts, and more. Stages below `continued` see the text

@@ -8,7 +8,7 @@ namespace tokmill {
 namespace {
 
 constexpr size_t kLongestReach = 32 << 10;
-constexpr size_t kFewMisses = 16, kIdsAhead = 256;
+constexpr size_t kFewMisses = 16;
 
 // Sends what the stages make of a piece to the word encoder.
 struct PieceSink {
@@ -38,8 +38,9 @@ struct UncutSink {
 
 void IdEncoder::add_id(uint32_t id) {
   // A template's ids need not be in the vocabulary, and may use the byte that holds the count.
-  queue_.values.push(id <= kIdMask ? Cache::Values::of({&id, 1})
-                                   : Cache::Values::at(Cache::Values::kQueue, queue_.ids.size(), 1));
+  queue_.values.push(id <= kIdMask
+                         ? Cache::Values::of({&id, 1})
+                         : Cache::Values::at(Cache::Values::kQueue, queue_.ids.size(), 1));
   if (id > kIdMask) queue_.ids.push(id);
   if (queue_.is_full()) flush();
 }
@@ -132,7 +133,8 @@ inline void IdEncoder::defer(size_t position, std::string_view piece, Start star
   const size_t hash = reinterpret_cast<uintptr_t>(place.bucket) / sizeof *place.bucket;
   uint16_t& index = queue_.recent[hash % std::size(queue_.recent)];
   const auto is_same = [&](const PieceQueue::Miss& other) {
-    return other.place.low == place.low && other.place.high == place.high && other.start == start && (Cache::is_short(piece) || other.text == piece);
+    return other.place.low == place.low && other.place.high == place.high && other.start == start &&
+           (Cache::is_short(piece) || other.text == piece);
   };
   if (index >= queue_.misses.size() || !is_same(queue_.misses[index])) {
     index = static_cast<uint16_t>(queue_.misses.size());
@@ -156,7 +158,9 @@ void IdEncoder::keep_misses() {
 
 // The scan looks up only short pieces.
 void IdEncoder::find_long_misses() {
-  const auto may_be_cached = [](const PieceQueue::Miss& miss) { return !Cache::is_short(miss.text) && miss.place.bucket; };
+  const auto may_be_cached = [](const PieceQueue::Miss& miss) {
+    return !Cache::is_short(miss.text) && miss.place.bucket;
+  };
   for (const PieceQueue::Miss& miss : queue_.misses) {
     if (may_be_cached(miss)) cache_.prefetch_spill(miss.place);
   }
@@ -164,7 +168,8 @@ void IdEncoder::find_long_misses() {
   for (size_t i = 0; i < queue_.misses.size(); ++i) {
     PieceQueue::Miss& miss = queue_.misses[i];
     const Cache::Role role = role_at(plan_, Cache::kPiece, miss.start);
-    if (const auto* values = may_be_cached(miss) ? cache_.find(miss.place, miss.text, role) : nullptr) {
+    if (const auto* values =
+            may_be_cached(miss) ? cache_.find(miss.place, miss.text, role) : nullptr) {
       miss.values = *values;
     } else {
       queue_.unknown.push(static_cast<uint16_t>(i));
@@ -175,7 +180,9 @@ void IdEncoder::find_long_misses() {
 // The loops over a word's bytes then end where the processor expects, word after word.
 void IdEncoder::sort_unknown_by_size() {
   constexpr size_t kSizes = 17;
-  const auto size_of = [this](size_t miss) { return std::min(queue_.misses[miss].text.size(), kSizes - 1); };
+  const auto size_of = [this](size_t miss) {
+    return std::min(queue_.misses[miss].text.size(), kSizes - 1);
+  };
   uint16_t starts[kSizes + 1] = {};
   for (const size_t miss : queue_.unknown) ++starts[size_of(miss) + 1];
   std::partial_sum(std::begin(starts), std::end(starts), starts);
@@ -192,7 +199,8 @@ void IdEncoder::encode_misses() {
   for (const size_t index : queue_.unknown) {
     PieceQueue::Miss& miss = queue_.misses[index];
     PieceSink sink{words, miss};
-    if (one_word && role_at(plan_, Cache::kPiece, miss.start) == Cache::kPiece && one_word->accepts(miss.text)) {
+    if (one_word && role_at(plan_, Cache::kPiece, miss.start) == Cache::kPiece &&
+        one_word->accepts(miss.text)) {
       sink.word({miss.text});
     } else {
       run_piece(plan_, worker_, plan_.id_cuts.get(),
@@ -210,7 +218,9 @@ void IdEncoder::encode_misses() {
     const std::span ids(queue_.ids.data() + bound[0], bound[1] - bound[0]);
     const Cache::Role role = role_at(plan_, Cache::kPiece, start);
     cache_.store(place, text, role, ids, is_word && role == Cache::kPiece);
-    values = ids.size() <= Cache::Values::kMostIds ? Cache::Values::of(ids) : Cache::Values::at(Cache::Values::kQueue, *bound, ids.size());
+    values = ids.size() <= Cache::Values::kMostIds
+                 ? Cache::Values::of(ids)
+                 : Cache::Values::at(Cache::Values::kQueue, *bound, ids.size());
     ++bound;
   }
 }
@@ -218,16 +228,12 @@ void IdEncoder::encode_misses() {
 void IdEncoder::write(size_t begin, size_t end) {
   const Cache::Values* const last = queue_.values.data() + end;
   for (const Cache::Values* at = last - (end - begin); at < last; ++at) {
-    uint32_t* out = out_.room(Cache::Values::kMostIds * (last - at));
-    for (size_t count; at < last && (count = at->count()) <= Cache::Values::kMostIds;
-         ++at, out += count) {
-      // The output is seldom in the processor's cache, which on its own fetches too little ahead.
-      __builtin_prefetch(out + kIdsAhead, 1);
-      at->copy_ids(out);
-    }
+    uint32_t* out = out_.room(Cache::Values::kMostIds * (last - at) + 16);
+    at = simd::back_end().copy_ids(at, last, out);
     out_.end_at(out);
     if (at == last) return;
-    const uint32_t* const ids = (*at)[3] == Cache::Values::kSpill ? cache_.spilled(*at).data() : queue_.ids.data() + (*at)[0];
+    const uint32_t* const ids = (*at)[3] == Cache::Values::kSpill ? cache_.spilled(*at).data()
+                                                                  : queue_.ids.data() + (*at)[0];
     append_ids(out_, ids, (*at)[1]);
   }
 }
@@ -237,7 +243,8 @@ void IdEncoder::flush() {
   if (!queue_.misses.empty()) {
     find_long_misses();
     if (!queue_.unknown.empty()) encode_misses();
-    for (const auto [position, miss] : queue_.gaps) queue_.values[position] = queue_.misses[miss].values;
+    for (const auto [position, miss] : queue_.gaps)
+      queue_.values[position] = queue_.misses[miss].values;
   }
   queue_.ids.room(kIdsAtOnce);
   for (const PieceQueue::Text& text : queue_.texts) {

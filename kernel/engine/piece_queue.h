@@ -30,7 +30,8 @@ struct PieceQueue {
     int64_t* length;
   };
 
-  // One for each piece. Those with many ids hold an offset and a count, in `ids` or the cache's spill.
+  // One for each piece. Those with many ids hold an offset and a count, in `ids` or the cache's
+  // spill.
   Buffer<Cache::Values> values;
   Buffer<Text> texts;
   Buffer<Miss> misses;

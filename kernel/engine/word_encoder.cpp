@@ -45,7 +45,8 @@ void WordEncoder::add_word(std::string_view word) {
 void WordEncoder::add_id(uint32_t id) {
   const auto first = static_cast<uint32_t>(queue_.ids.size());
   queue_.ids.push(id);
-  queue_.entries.emplace(Cache::Place{}, std::string_view(), Range{first, first + 1}, 0u, kKnown, false);
+  queue_.entries.emplace(Cache::Place{}, std::string_view(), Range{first, first + 1}, 0u, kKnown,
+                         false);
   if (++queued_bytes_ >= kQueuedBytes) flush();
 }
 

@@ -133,10 +133,12 @@ class FastBpeBuilder {
     const Bpe::Rule& rule = bpe_.rules()[rank];
     fast_.joins_.add(left, right, fast_.reads_bytes_);
     ranks_[rule.id] = rank;
-    for (const uint32_t half : {rule.left, rule.right}) first_uses_[half] = std::min(first_uses_[half], rank);
+    for (const uint32_t half : {rule.left, rule.right})
+      first_uses_[half] = std::min(first_uses_[half], rank);
     if (left.empty() || right.empty() || utf8::is_continuation(right[0])) return;
     if (right.size() < utf8::width(right[0])) takers_[rule.right].push_back({rank, left.back()});
-    if (std::ranges::all_of(left, utf8::is_continuation)) takers_[rule.left].push_back({rank, right[0]});
+    if (std::ranges::all_of(left, utf8::is_continuation))
+      takers_[rule.left].push_back({rank, right[0]});
   }
 
   void index_bytes() {
@@ -178,7 +180,8 @@ class FastBpeBuilder {
       const auto [merged, at] = first;
       if (merged == PairTable::kNone) return std::nullopt;
       const uint32_t rank = ranks_[fast_.ids_[merged]];
-      if (rank >= first_uses_[id] || std::ranges::count(parts, PairTable::kNone)) return std::nullopt;
+      if (rank >= first_uses_[id] || std::ranges::count(parts, PairTable::kNone))
+        return std::nullopt;
       tearing.before |= takers_of(parts.front(), rank);
       tearing.after |= takers_of(parts.back(), rank);
       parts[at] = merged;
@@ -268,7 +271,8 @@ bool FastBpe::knows_each_character(std::string_view word) const {
   return true;
 }
 
-void FastBpe::spell(std::string_view word, Buffer<uint32_t>& symbols, Buffer<uint32_t>& neighbours) const {
+void FastBpe::spell(std::string_view word, Buffer<uint32_t>& symbols,
+                    Buffer<uint32_t>& neighbours) const {
   symbols.clear();
   neighbours.clear();
   uint32_t* const out = symbols.room(word.size() + 4);
@@ -300,7 +304,8 @@ void FastBpe::spell(std::string_view word, Buffer<uint32_t>& symbols, Buffer<uin
     }
   }
   if (has_suffix()) {
-    out[count - 1] = reads_bytes_ ? last_byte_symbol(end[-1]) : last_char_symbols_[utf8::peek_back(end)];
+    out[count - 1] =
+        reads_bytes_ ? last_byte_symbol(end[-1]) : last_char_symbols_[utf8::peek_back(end)];
   }
   symbols.end_at(out + count);
   neighbours.end_at(kinds + count);

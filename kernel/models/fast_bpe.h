@@ -31,8 +31,8 @@ class FastBpe {
   uint32_t find_whole(std::string_view word) const {
     return wholes_ && whole_filter_[whole_bit(word)] ? wholes_->find(word) : kNoId;
   }
-  // Sets `symbols` to what the word starts as, and `neighbours` to what Joins knows each by. Reads 3
-  // bytes past the word.
+  // Sets `symbols` to what the word starts as, and `neighbours` to what Joins knows each by. Reads
+  // 3 bytes past the word.
   void spell(std::string_view word, Buffer<uint32_t>& symbols, Buffer<uint32_t>& neighbours) const;
 
   const Joins& joins() const { return joins_; }
@@ -62,7 +62,9 @@ class FastBpe {
 
   bool knows_each_character(std::string_view word) const;
   // Reads 16 bytes.
-  static size_t whole_bit(std::string_view word) { return simd::Key::of(word).hash() >> 16 & 0xFFFF; }
+  static size_t whole_bit(std::string_view word) {
+    return simd::Key::of(word).hash() >> 16 & 0xFFFF;
+  }
 
   const Bpe& bpe_;
   bool reads_bytes_;

@@ -24,7 +24,9 @@ class Joins {
       return std::array{whole, reads_bytes && width != 1 ? lone(edge) : whole};
     };
     const size_t left_width = left.size() - last;
-    for (const uint32_t a : forms(left.substr(last), utf8::valid_width(left.substr(last)) == left_width ? left_width : 0, left.back())) {
+    for (const uint32_t a :
+         forms(left.substr(last),
+               utf8::valid_width(left.substr(last)) == left_width ? left_width : 0, left.back())) {
       for (const uint32_t b : forms(right, utf8::valid_width(right), right[0])) {
         bits_[index(a, b) / 64] |= uint64_t{1} << index(a, b) % 64;
       }

@@ -8,6 +8,7 @@ namespace tokmill {
 namespace {
 
 constexpr int kLaneBits = 6;
+constexpr size_t kFewFragments = 4;
 
 constexpr uint32_t order_of(uint32_t merged, size_t lane) {
   return simd::kSmallestOperand + (merged << kLaneBits) + static_cast<uint32_t>(lane);
@@ -17,7 +18,9 @@ constexpr uint32_t kNoMerge = order_of(PairTable::kNone, 0);
 
 // Of a short word, past which 16 bytes can be read.
 bool is_ascii(std::string_view word) {
-  const auto first_other = [&](size_t at) { return std::countr_zero(load<uint64_t>(word.data() + at) & 0x8080808080808080) / 8u; };
+  const auto first_other = [&](size_t at) {
+    return std::countr_zero(load<uint64_t>(word.data() + at) & 0x8080808080808080) / 8u;
+  };
   return first_other(0) + first_other(0) / 8 * first_other(8) >= word.size();
 }
 
@@ -25,12 +28,57 @@ bool is_ascii(std::string_view word) {
 template <size_t kCount>
 uint64_t to_bits(const uint8_t* flags) {
   uint64_t bits = 0;
-  for (size_t at = 0; at < kCount; at += 8) bits |= (load<uint64_t>(flags + at) * 0x0102040810204080 >> 56) << at;
+  for (size_t at = 0; at < kCount; at += 8)
+    bits |= (load<uint64_t>(flags + at) * 0x0102040810204080 >> 56) << at;
   return bits;
 }
 
 constexpr uint64_t place_of(size_t lanes_offset, size_t lane) {
   return (lanes_offset << kLaneBits) + lane * ((sizeof(uint32_t) << kLaneBits) + 1);
+}
+
+// A merge that has been made, and the two pairs that it leaves.
+struct Step {
+  uint32_t left, merged, right;
+  size_t left_lane, lane;
+};
+
+template <class Lanes>
+Step make_merge(Lanes& lanes, uint32_t first) {
+  auto& [order, symbols, alive] = lanes;
+  const uint32_t merged = (first - simd::kSmallestOperand) >> kLaneBits,
+                 lane = first % (1 << kLaneBits);
+  const uint64_t later = alive & (UINT64_MAX - 1) << lane, beyond = later & (later - 1);
+  const uint64_t earlier = alive ^ later ^ uint64_t{1} << lane;
+  const size_t previous = 63 ^ __builtin_clzll(earlier);
+  const Step step{symbols[previous], merged, symbols[__builtin_ctzll(beyond)], previous, lane};
+  alive ^= later ^ beyond;
+  symbols[lane] = merged;
+  order[previous] = order[lane] = order[__builtin_ctzll(later)] = kNoMerge;
+  return step;
+}
+
+// Too few fragments to fill the waits, so what counts is the time from one merge to the next. The
+// least of the other pairs is found while the two new ones are looked up.
+template <class Lanes>
+void finish_few(const PairTable::View pairs, Lanes* all, uint32_t* active, uint32_t* firsts,
+                size_t count) {
+  while (count > 0) {
+    size_t kept = 0;
+    for (size_t i = 0; i < count; ++i) {
+      const uint32_t index = active[i];
+      const auto [left, merged, right, left_lane, lane] = make_merge(all[index], firsts[i]);
+      const uint32_t before = order_of(pairs.find(left, merged), left_lane);
+      const uint32_t after = order_of(pairs.find(merged, right), lane);
+      const uint32_t first = std::min(simd::minimum(all[index].order), std::min(before, after));
+      all[index].order[left_lane] = before;
+      all[index].order[lane] = after;
+      active[kept] = index;
+      firsts[kept] = first;
+      kept += first < kNoMerge;
+    }
+    count = kept;
+  }
 }
 
 template <class Lanes>
@@ -56,7 +104,10 @@ void Merger::add(const FastBpe& bpe, std::string_view word, ModelScratch& scratc
   symbols_.room(kOvershoot);
   joined_.resize(size + kOvershoot);
   if (size <= Lanes<16>::kCapacity) return enqueue(bpe, 0, size, UINT64_MAX, narrow_);
-  if (bpe.has_suffix()) std::fill_n(joined_.data(), size, 1); else bpe.joins().find(neighbours_.data(), size, joined_.data());
+  if (bpe.has_suffix())
+    std::fill_n(joined_.data(), size, 1);
+  else
+    bpe.joins().find(neighbours_.data(), size, joined_.data());
   std::fill_n(joined_.data() + size, kOvershoot, 1);
   joined_[0] = joined_[size] = 0;
   StopCheck stop;
@@ -101,7 +152,8 @@ void Merger::enqueue_bytes(const FastBpe& bpe, std::string_view word) {
 }
 
 template <size_t kLanes>
-void Merger::enqueue(const FastBpe& bpe, size_t begin, size_t count, uint64_t joined, Queue<kLanes>& queue) {
+void Merger::enqueue(const FastBpe& bpe, size_t begin, size_t count, uint64_t joined,
+                     Queue<kLanes>& queue) {
   const size_t offset = queue.lanes.size() * sizeof(Lanes<kLanes>);
   auto& [order, symbols, alive] = open_lanes(count, queue);
   const uint32_t* const spelled = symbols_.data() + begin;
@@ -136,7 +188,8 @@ void Merger::merge_long(const FastBpe& bpe, std::span<const uint32_t> spelled,
 // In passes, each of which asks for the memory that the next one reads.
 inline void Merger::look_up(const PairTable::View pairs, std::span<Lookup> lookups, void* lanes) {
   const uint64_t** const entries = entries_.room(lookups.size());
-  for (size_t i = 0; i < lookups.size(); ++i) __builtin_prefetch(entries[i] = pairs.locate(lookups[i].key));
+  for (size_t i = 0; i < lookups.size(); ++i)
+    __builtin_prefetch(entries[i] = pairs.locate(lookups[i].key));
   for (size_t i = 0; i < lookups.size(); ++i) {
     const auto [key, place] = lookups[i];
     const uint32_t order = order_of(PairTable::read(entries[i], key), place % (1 << kLaneBits));
@@ -151,7 +204,8 @@ void Merger::run(const PairTable& pairs, Queue<kLanes>& queue) {
   auto& [lanes, lookups] = queue;
   for (size_t first = 0; first < lookups.size(); first += kAtOnce) {
     if (first > 0) check_stop();
-    look_up(pairs.view(), {&lookups[first], std::min(kAtOnce, lookups.size() - first)}, lanes.data());
+    look_up(pairs.view(), {&lookups[first], std::min(kAtOnce, lookups.size() - first)},
+            lanes.data());
   }
   lookups.clear();
   for (size_t first = 0; first < lanes.size(); first += kAtOnce) {
@@ -162,33 +216,27 @@ void Merger::run(const PairTable& pairs, Queue<kLanes>& queue) {
 }
 
 template <size_t kLanes>
-void Merger::run_rounds(const PairTable::View pairs, Lanes<kLanes>* const all, size_t count, Lookup* const lookups) {
+void Merger::run_rounds(const PairTable::View pairs, Lanes<kLanes>* const all, size_t count,
+                        Lookup* const lookups) {
   uint32_t* const active = active_.room(count);
   uint32_t* const firsts = firsts_.room(count);
   for (uint32_t i = 0; i < count; ++i) active[i] = i;
-  while (count > 0) {
+  for (;;) {
     size_t kept = 0;
     for (size_t i = 0; i < count; ++i) {
       const uint32_t index = active[i], first = simd::minimum(all[index].order);
       active[kept] = index;
-      firsts[kept] = first - simd::kSmallestOperand;
+      firsts[kept] = first;
       kept += first < kNoMerge;
     }
     count = kept;
+    if (count <= kFewFragments) return finish_few(pairs, all, active, firsts, count);
     Lookup* lookup = lookups;
     for (size_t i = 0; i < count; ++i) {
       const size_t index = active[i];
-      auto& [order, symbols, alive] = all[index];
-      const uint32_t merged = firsts[i] >> kLaneBits, lane = firsts[i] % (1 << kLaneBits);
-      const uint64_t later = alive & (UINT64_MAX - 1) << lane, beyond = later & (later - 1);
-      const uint64_t earlier = alive ^ later ^ uint64_t{1} << lane;
-      const size_t previous = 63 ^ __builtin_clzll(earlier);
-      const uint32_t left = symbols[previous], right = symbols[__builtin_ctzll(beyond)];
-      alive ^= later ^ beyond;
-      symbols[lane] = merged;
-      order[lane] = order[__builtin_ctzll(later)] = kNoMerge;
+      const auto [left, merged, right, left_lane, lane] = make_merge(all[index], firsts[i]);
       lookup->key = pairs.begin(left, merged);
-      lookup->place = place_of(index * sizeof *all, previous);
+      lookup->place = place_of(index * sizeof *all, left_lane);
       lookup += left != PairTable::kNone;
       lookup->key = pairs.begin(merged, right);
       lookup->place = place_of(index * sizeof *all, lane);

@@ -50,7 +50,8 @@ class Merger {
   Lanes<kLanes>& open_lanes(size_t count, Queue<kLanes>& queue);
   void enqueue_bytes(const FastBpe& bpe, std::string_view word);
   template <size_t kLanes>
-  void enqueue(const FastBpe& bpe, size_t begin, size_t count, uint64_t joined, Queue<kLanes>& queue);
+  void enqueue(const FastBpe& bpe, size_t begin, size_t count, uint64_t joined,
+               Queue<kLanes>& queue);
   template <size_t kLanes>
   void run(const PairTable& pairs, Queue<kLanes>& queue);
   template <size_t kLanes>

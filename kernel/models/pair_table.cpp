@@ -15,7 +15,8 @@ constexpr int kAttempts = 8;
 std::optional<PairTable> PairTable::build(std::span<const Entry> entries) {
   PairTable table;
   table.slot_count_ = entries.size() * 5 / 4 + 16;
-  const size_t entry_count = 1 + table.slot_count_, bucket_count = std::bit_ceil(entries.size() / 4 + 2);
+  const size_t entry_count = 1 + table.slot_count_,
+               bucket_count = std::bit_ceil(entries.size() / 4 + 2);
   table.pages_ = Pages(entry_count * sizeof(uint64_t) + bucket_count * sizeof(Bucket));
   table.entries_ = {table.pages_.as<uint64_t>(), entry_count};
   table.buckets_ = {reinterpret_cast<Bucket*>(table.entries_.data() + entry_count), bucket_count};

@@ -58,12 +58,15 @@ class PairTable {
       const size_t may_exist = bucket.filter >> filter_bit(hash) & 1;
       return entries + (slot_of(hash, bucket.pilot) & -may_exist);
     }
+    uint32_t find(uint32_t left, uint32_t right) const {
+      return read(locate(key_of(left, right)), key_of(left, right));
+    }
   };
 
   View view() const {
     return {seed_, bucket_shift_, slot_count_, buckets_.data(), entries_.data()};
   }
-  uint32_t find(uint32_t left, uint32_t right) const { return read(view().locate(key_of(left, right)), key_of(left, right)); }
+  uint32_t find(uint32_t left, uint32_t right) const { return view().find(left, right); }
 
  private:
   static uint64_t key_of(uint32_t left, uint32_t right) {

@@ -62,16 +62,9 @@ void mark(const AsciiCuts& cuts, const char* text, size_t count, Marks* marks) {
 
 }  // namespace
 
-// Every 64-bit Arm processor has NEON.
-const BackEnd* find_vector_back_end() {
-  static const BackEnd neon = [] {
-    BackEnd own = kScalar;
-    own.name = "neon";
-    own.find_pair = find_pair;
-    own.mark = mark;
-    return own;
-  }();
-  return &neon;
+void use_neon(BackEnd& routines) {
+  routines.find_pair = find_pair;
+  routines.mark = mark;
 }
 
 }  // namespace tokmill::simd

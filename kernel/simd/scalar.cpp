@@ -1,4 +1,3 @@
-#include <atomic>
 #include <bit>
 
 #include "base/utf8.h"
@@ -77,6 +76,16 @@ size_t look_up(Table table, uint64_t role, const char* text, const uint32_t* bou
   return slow_count;
 }
 
+const Values* copy_ids(const Values* at, const Values* end, uint32_t*& out_end) {
+  uint32_t* out = out_end;
+  for (size_t count; at < end && (count = at->count()) <= Values::kMostIds; ++at, out += count) {
+    __builtin_prefetch(out + kIdsAhead, 1);
+    at->copy_ids(out);
+  }
+  out_end = out;
+  return at;
+}
+
 template <class Unit>
 char* to_utf8(const Unit* units, size_t count, char* out) {
   constexpr size_t kGroup = 8;
@@ -94,27 +103,9 @@ char* to_utf8(const Unit* units, size_t count, char* out) {
   return out;
 }
 
-std::atomic<const BackEnd*> chosen = find_vector_back_end() ? find_vector_back_end() : &kScalar;
-
 }  // namespace
 
-constinit const BackEnd kScalar{"scalar", find_pair, mark,    list_cuts,
-                                look_up,  to_utf8,   to_utf8, to_utf8};
-
-const BackEnd& back_end() { return *chosen.load(std::memory_order_relaxed); }
-
-bool choose_back_end(std::string_view name) {
-  for (const BackEnd* candidate : {&kScalar, find_vector_back_end()}) {
-    if (candidate && candidate->name == name) {
-      chosen = candidate;
-      return true;
-    }
-  }
-  return false;
-}
-
-#if !defined(__x86_64__) && !defined(__aarch64__)
-const BackEnd* find_vector_back_end() { return nullptr; }
-#endif
+constinit const BackEnd kScalar{"scalar", find_pair, mark,    list_cuts, look_up,
+                                copy_ids, to_utf8,   to_utf8, to_utf8};
 
 }  // namespace tokmill::simd

@@ -39,6 +39,9 @@ struct Marks {
   uint64_t window_cuts_first, window_cuts_second;
 };
 
+// The output is seldom in the processor's cache, which on its own fetches too little ahead.
+constexpr size_t kIdsAhead = 256;
+
 struct BackEnd {
   std::string_view name;
   // The first byte that `first` admits and that ends the text or precedes one that `second` admits.
@@ -46,7 +49,7 @@ struct BackEnd {
                            const char* end);
   // Marks 64 * count bytes, and reads 32 bytes more.
   void (*mark)(const AsciiCuts& cuts, const char* text, size_t count, Marks* marks);
-  // Writes first + i for each cut_follows bit i, and returns the end. May write 8 values past it.
+  // Writes first + i for each cut_follows bit i, and returns the end. May write 32 values past it.
   uint32_t* (*list_cuts)(const Marks* marks, size_t count, uint32_t first, uint32_t* out);
   // Finds the values of the pieces between `count` + 1 bounds, which 8 more bounds within the text
   // follow. A look-up is begun well before it is used, so that the trips to memory overlap with
@@ -54,6 +57,9 @@ struct BackEnd {
   // not in their values, and returns how many. May write 4 values and numbers too many.
   size_t (*look_up)(Table table, uint64_t role, const char* text, const uint32_t* bounds,
                     size_t count, Values* found, uint16_t* slow);
+  // Copies ids to `out`, which it moves, up to the first values that do not hold theirs, and
+  // returns those or `end`. May write 16 ids too many.
+  const Values* (*copy_ids)(const Values* at, const Values* end, uint32_t*& out);
   // Write code points as UTF-8 and return the end; or null at a surrogate. May write 16 bytes more.
   char* (*from_latin1)(const uint8_t* units, size_t count, char* out);
   char* (*from_ucs2)(const uint16_t* units, size_t count, char* out);
@@ -61,9 +67,11 @@ struct BackEnd {
 };
 
 extern const BackEnd kScalar;
-// The vector back end for this processor, or null.
-const BackEnd* find_vector_back_end();
+// Every 64-bit Arm processor has NEON.
+void use_neon(BackEnd& routines);
 
+// Those that this processor can run. The last is the fastest, and is chosen at first.
+std::span<const BackEnd> back_ends();
 const BackEnd& back_end();
 // Returns false if this processor has no back end of that name.
 bool choose_back_end(std::string_view name);

@@ -9,8 +9,8 @@
 
 namespace tokmill::simd {
 
-// Up to 15 bytes of text, padded with 0xFF, which UTF-8 never has. The low bits of the last byte are
-// flipped to say what the text is.
+// Up to 15 bytes of text, padded with 0xFF, which UTF-8 never has. The low bits of the last byte
+// are flipped to say what the text is.
 struct alignas(16) Key {
   static constexpr size_t kLongestText = 15;
   static constexpr int kRoleShift = 56;
@@ -46,7 +46,8 @@ struct alignas(16) Key {
 
 inline Key Key::of(std::string_view text) {
   static constexpr uint64_t kPadding[] = {0, 0, UINT64_MAX, UINT64_MAX};
-  const char* const padding = reinterpret_cast<const char*>(kPadding + 2) - std::min<size_t>(text.size(), 16);
+  const char* const padding =
+      reinterpret_cast<const char*>(kPadding + 2) - std::min<size_t>(text.size(), 16);
   return {load<uint64_t>(text.data()) | load<uint64_t>(padding),
           load<uint64_t>(text.data() + 8) | load<uint64_t>(padding + 8)};
 }

@@ -1,7 +1,7 @@
 """The per-byte and per-token loops. Offsets count code points; packed ids are native uint32."""
 
 from collections.abc import Callable, Iterable, Sequence
-from typing import Any
+from typing import Any, TypeVar
 
 import numpy as np
 from numpy.typing import NDArray
@@ -195,6 +195,23 @@ class Plan:
     def last_cut(self, text: str, start: int = 0) -> int:
         """The last position after `start` that is a cut whatever surrounds `text`, or 0."""
 
+class PackedIds:
+    """The fields that every Encoding has. Each is None until it is set."""
+
+    _packed: bytes
+    _job: Any
+    _source: Any
+    @property
+    def ids(self) -> list[int]: ...
+
+_Packed = TypeVar("_Packed", bound=PackedIds)
+
+class OneText:
+    def __init__(
+        self, plan: Plan, prefix: Sequence[int], suffix: Sequence[int], keep: int, from_end: bool, /
+    ) -> None: ...
+    def encode(self, result_type: type[_Packed], job: object, text: str, /) -> _Packed: ...
+
 class WordCounter:
     pruned_words: int
     pruned_occurrences: int
@@ -212,6 +229,7 @@ def unpack_ids(packed: bytes) -> list[int]: ...
 def split_rows(cells: NDArray[np.int64], widths: NDArray[np.int64], /) -> list[list[object]]: ...
 def set_threads(count: int) -> None: ...
 def back_end() -> str: ...
+def back_ends() -> list[str]: ...
 def set_back_end(name: str) -> None: ...
 def read_ids(ids: Iterable[int]) -> list[int]:
     """Checks that each id is an integer of 32 bits."""

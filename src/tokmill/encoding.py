@@ -10,7 +10,7 @@ import msgspec
 
 from tokmill import _options
 from tokmill._arguments import warn_ignored
-from tokmill._kernel import unpack_ids
+from tokmill._kernel import PackedIds
 from tokmill._postprocessing.layout import ID_BYTES, pack_ids
 from tokmill._postprocessing.padding import pad
 from tokmill._postprocessing.record import Record, merge
@@ -27,16 +27,16 @@ __all__ = ["Encoding"]
 _PICKLE_VERSION = 1
 
 
-class Encoding:
+class Encoding(PackedIds):
     """Ids, and everything that ties them to the text.
 
     The ids are computed at once; tokens, offsets, word ids and overflow on first use.
     """
 
     # The usual encoding sets only the first three, which is what makes it cheap to create.
-    _packed: bytes = b""  # The final ids.
-    _job: Job | None = None  # None once `_record` is the only source of truth.
-    _source: str | tuple[Source, ...] = ""
+    _packed: bytes  # The final ids.
+    _job: Job | None  # None once `_record` is the only source of truth.
+    _source: str | tuple[Source, ...]
     _lengths: Sequence[int] | None = None  # The tokens kept of each sequence.
     _width: int = 0  # What the windows were padded to.
     _window: Record | None = None
@@ -66,10 +66,6 @@ class Encoding:
     def __setstate__(self, state: dict[str, Any]) -> None:
         _options.check_pickle_version(state, _PICKLE_VERSION, "Encoding")
         self._become(msgspec.convert(state["record"], Record))
-
-    @property
-    def ids(self) -> list[int]:
-        return unpack_ids(self._packed)
 
     @property
     def type_ids(self) -> list[int]:
@@ -228,6 +224,7 @@ class Encoding:
     def _become(self, record: Record) -> None:
         self._record, self._packed = record, pack_ids(record.ids)
         self._job = self._window = None
+        self._source = ""
 
     def _pad_fresh(self, width: int, options: Padding) -> None:
         """Pads an encoding that nobody has read yet, with its job's options, and keeps it lazy."""

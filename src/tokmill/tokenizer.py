@@ -37,7 +37,6 @@ __all__ = ["Chunk", "FlatIds", "Tokenizer", "load"]
 
 _T = TypeVar("_T")
 _Input = str | Sequence[str]
-_new = object.__new__
 
 
 class FlatIds(NamedTuple):
@@ -132,14 +131,12 @@ class Tokenizer(Editable):
             and truncation is None
             and padding is None
         ):
-            job = self._direct_jobs.get(add_special_tokens) or self._own_job(add_special_tokens)
-            if job.direct:
-                encoding = _new(Encoding)
-                ids = job.plan.encode(sequence, job.limit, job.from_end)
-                encoding._packed = job.prefix + ids + job.suffix
-                encoding._job = job
-                encoding._source = sequence
-                return encoding
+            try:
+                job = self._direct_jobs[add_special_tokens]
+            except KeyError:
+                job = self._own_job(add_special_tokens)
+            if job.one_text is not None:
+                return job.one_text.encode(Encoding, job, sequence)
         row = [as_source(sequence, is_pretokenized, "sequence")]
         if pair is not None:
             row.append(as_source(pair, is_pretokenized, "pair"))

@@ -12,7 +12,7 @@ from tokmill.compiler.models import compile_model
 from tokmill.compiler.plan import compile_plan
 from tokmill.formats import tokenizer_json
 
-BACK_ENDS = sorted({"scalar", _kernel.back_end()})
+BACK_ENDS = _kernel.back_ends()
 
 
 def plan_of(text, fast=True):

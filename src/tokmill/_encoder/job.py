@@ -7,7 +7,7 @@ from itertools import chain, islice, pairwise
 from typing import TYPE_CHECKING, NamedTuple
 
 from tokmill._encoder.inputs import Source
-from tokmill._kernel import Texts
+from tokmill._kernel import OneText, Texts
 from tokmill._postprocessing.layout import ID_BYTES, Layout, pack_ids
 from tokmill._postprocessing.processing import process
 from tokmill._postprocessing.record import Record, text_record
@@ -54,8 +54,11 @@ class Job:
             truncation is None
             or (truncation.strategy != "OnlySecond" and truncation.stride < self.limit)
         )
-        self.direct = self.simple and options.padding is None and engine.repeatable
-        self.prefix, self.suffix = map(pack_ids, self.layout.affixes or ((), ()))
+        prefix, suffix = self.layout.affixes or ((), ())
+        self.one_text: OneText | None = None
+        if self.simple and options.padding is None and engine.repeatable:
+            self.one_text = OneText(self.plan, prefix, suffix, self.limit, self.from_end)
+        self.prefix, self.suffix = pack_ids(prefix), pack_ids(suffix)
         self.pad_id = pack_ids([options.padding.pad_id] if options.padding else [])
 
     def weighs_pairs(self) -> bool:

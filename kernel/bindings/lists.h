@@ -1,0 +1,15 @@
+// Python lists of ids, made as cheaply as the interpreter allows.
+#pragma once
+
+#include <span>
+
+#include "bindings/bindings.h"
+
+namespace tokmill::bindings {
+
+// From ids of 4 bytes each.
+nb::object unpack_ids(const nb::bytes& packed);
+// Starts fetching what unpack_ids() will read for these.
+void expect_unpacking(std::span<const uint32_t> ids);
+
+}  // namespace tokmill::bindings

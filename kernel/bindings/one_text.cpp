@@ -1,0 +1,114 @@
+// One text a call, from its string to its list of ids. A line takes less time to encode than a few
+// Python calls do, so the result is made here, and read without entering Python.
+#include <nanobind/stl/vector.h>
+#include <structmember.h>
+
+#include "bindings/convert.h"
+#include "bindings/lists.h"
+#include "bindings/plan.h"
+
+namespace tokmill::bindings {
+namespace {
+
+// The base of tokmill.Encoding, which says what the fields are.
+struct PackedIds {
+  PyObject object;
+  PyObject *packed, *job, *source;
+
+  static int traverse(PyObject* self, visitproc visit, void* arg) {
+    const auto& own = *reinterpret_cast<PackedIds*>(self);
+    Py_VISIT(own.packed);
+    Py_VISIT(own.job);
+    Py_VISIT(own.source);
+    Py_VISIT(Py_TYPE(self));
+    return 0;
+  }
+
+  static int clear(PyObject* self) {
+    auto& own = *reinterpret_cast<PackedIds*>(self);
+    Py_CLEAR(own.packed);
+    Py_CLEAR(own.job);
+    Py_CLEAR(own.source);
+    return 0;
+  }
+
+  static void destroy(PyObject* self) {
+    PyTypeObject* const type = Py_TYPE(self);
+    PyObject_GC_UnTrack(self);
+    clear(self);
+    type->tp_free(self);
+    Py_DECREF(type);
+  }
+
+  static PyObject* ids(PyObject* self, void*) {
+    PyObject* const packed = reinterpret_cast<PackedIds*>(self)->packed;
+    if (!packed || !PyBytes_Check(packed)) return PyList_New(0);
+    try {
+      return unpack_ids(nb::borrow<nb::bytes>(packed)).release().ptr();
+    } catch (nb::python_error& error) {
+      error.restore();
+      return nullptr;
+    }
+  }
+
+  static PyTypeObject* make_type() {
+    static PyMemberDef members[] = {{"_packed", T_OBJECT, offsetof(PackedIds, packed), 0, nullptr},
+                                    {"_job", T_OBJECT, offsetof(PackedIds, job), 0, nullptr},
+                                    {"_source", T_OBJECT, offsetof(PackedIds, source), 0, nullptr},
+                                    {}};
+    static PyGetSetDef getters[] = {{"ids", ids, nullptr, "The ids, as a new list.", nullptr}, {}};
+    PyType_Slot slots[] = {{Py_tp_traverse, reinterpret_cast<void*>(traverse)},
+                           {Py_tp_clear, reinterpret_cast<void*>(clear)},
+                           {Py_tp_dealloc, reinterpret_cast<void*>(destroy)},
+                           {Py_tp_members, members},
+                           {Py_tp_getset, getters},
+                           {}};
+    PyType_Spec spec{"tokmill._kernel.PackedIds", sizeof(PackedIds), 0,
+                     Py_TPFLAGS_DEFAULT | Py_TPFLAGS_BASETYPE | Py_TPFLAGS_HAVE_GC, slots};
+    return reinterpret_cast<PyTypeObject*>(
+        run_python([&] { return PyType_FromSpec(&spec); }).release().ptr());
+  }
+
+  static inline PyTypeObject* type = nullptr;
+};
+
+class OneText {
+ public:
+  OneText(const Plan& plan, std::vector<uint32_t> prefix, std::vector<uint32_t> suffix,
+          int64_t keep, bool from_end)
+      : plan_(plan),
+        prefix_(std::move(prefix)),
+        suffix_(std::move(suffix)),
+        keep_(to_keep(keep, from_end)) {}
+
+  nb::object encode(nb::handle result_type, nb::handle job, nb::handle text) const {
+    auto* const type = reinterpret_cast<PyTypeObject*>(result_type.ptr());
+    require(PyType_Check(result_type.ptr()) && PyType_IsSubtype(type, PackedIds::type),
+            "result type");
+    nb::bytes packed = encode_text(plan_, text, {prefix_, suffix_, keep_});
+    nb::object result = run_python([&] { return type->tp_alloc(type, 0); });
+    auto& own = *reinterpret_cast<PackedIds*>(result.ptr());
+    own.packed = packed.release().ptr();
+    own.job = job.inc_ref().ptr();
+    own.source = text.inc_ref().ptr();
+    return result;
+  }
+
+ private:
+  const Plan& plan_;
+  std::vector<uint32_t> prefix_, suffix_;
+  Keep keep_;
+};
+
+}  // namespace
+
+void bind_one_text(nb::module_& module) {
+  PackedIds::type = PackedIds::make_type();
+  module.attr("PackedIds") = nb::handle(reinterpret_cast<PyObject*>(PackedIds::type));
+  nb::class_<OneText>(module, "OneText")
+      .def(nb::init<const Plan&, std::vector<uint32_t>, std::vector<uint32_t>, int64_t, bool>(),
+           nb::keep_alive<1, 2>())
+      .def("encode", &OneText::encode);
+}
+
+}  // namespace tokmill::bindings

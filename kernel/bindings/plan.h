@@ -1,0 +1,17 @@
+// Encoding, as the bindings share it.
+#pragma once
+
+#include "bindings/bindings.h"
+#include "engine/batch.h"
+
+namespace tokmill::bindings {
+
+// A negative count keeps all.
+inline Keep to_keep(int64_t count, bool from_end) {
+  return count < 0 ? Keep{} : Keep{static_cast<size_t>(count), from_end};
+}
+
+// The ids of a `str`, 4 bytes each.
+nb::bytes encode_text(const Plan& plan, nb::handle text, const BatchOptions& options);
+
+}  // namespace tokmill::bindings

@@ -1,0 +1,124 @@
+// Finding added tokens and cuts with AVX2.
+#if defined(__x86_64__)
+
+#include "simd/x86/x86.h"
+
+namespace tokmill::simd {
+namespace {
+
+TOKMILL_AVX2 uint32_t top_bits(__m256i bytes) { return _mm256_movemask_epi8(bytes); }
+
+TOKMILL_AVX2 uint32_t non_zero(__m256i bytes) {
+  return ~top_bits(_mm256_cmpeq_epi8(bytes, _mm256_setzero_si256()));
+}
+
+TOKMILL_AVX2 uint32_t admitted(const ByteFilter& filter, __m256i bytes) {
+  const __m256i nibble = _mm256_set1_epi8(15);
+  const __m256i low = _mm256_and_si256(bytes, nibble);
+  const __m256i high = _mm256_and_si256(_mm256_srli_epi16(bytes, 4), nibble);
+  return non_zero(_mm256_and_si256(_mm256_shuffle_epi8(load_table(filter.by_low), low),
+                                   _mm256_shuffle_epi8(load_table(filter.by_high), high)));
+}
+
+TOKMILL_AVX2 const char* find_pair(const ByteFilter& first, const ByteFilter& second,
+                                   const char* at, const char* end) {
+  for (; end - at > 32; at += 32) {
+    if (const uint32_t starts = admitted(first, load32(at))) {
+      if (const uint32_t pairs = starts & admitted(second, load32(at + 1))) {
+        return at + _tzcnt_u32(pairs);
+      }
+    }
+  }
+  return kScalar.find_pair(first, second, at, end);
+}
+
+// A 128-entry table as eight shuffles. A shuffle gives zero for a negative index, so after taking
+// 16 * row from a byte only the rows up to its own contribute; each row is stored XORed with the
+// one before, and all but its own cancel. Non-ASCII bytes stay negative and give zero.
+struct AsciiTable {
+  __m256i rows[8];
+
+  TOKMILL_AVX2 explicit AsciiTable(const uint8_t* table) {
+    rows[0] = load_table(table);
+    for (int row = 1; row < 8; ++row) {
+      rows[row] = _mm256_xor_si256(load_table(table + 16 * row), load_table(table + 16 * row - 16));
+    }
+  }
+
+  TOKMILL_AVX2 __m256i operator[](__m256i bytes) const {
+    __m256i found = _mm256_shuffle_epi8(rows[0], bytes);
+    for (int row = 1; row < 8; ++row) {
+      bytes = _mm256_subs_epi8(bytes, _mm256_set1_epi8(16));
+      found = _mm256_xor_si256(found, _mm256_shuffle_epi8(rows[row], bytes));
+    }
+    return found;
+  }
+};
+
+TOKMILL_AVX2 void mark(const AsciiCuts& cuts, const char* text, size_t count, Marks* marks) {
+  const AsciiTable classes(cuts.classes);
+  const __m256i left = load_table(cuts.left), right = load_table(cuts.right);
+  const __m256i window[] = {load_table(cuts.window[0]), load_table(cuts.window[1]),
+                            load_table(cuts.window[2]), load_table(cuts.window[3])};
+  const __m256i low_bits = _mm256_set1_epi8(15);
+  __m256i later = classes[load32(text)];
+  for (; count > 0; --count, text += 64, ++marks) {
+    for (int half = 0; half < 64; half += 32) {
+      const auto set = [half](uint64_t& marks, uint32_t bits) {
+        std::memcpy(reinterpret_cast<char*>(&marks) + half / 8, &bits, sizeof bits);
+      };
+      const __m256i bytes = load32(text + half), a = later;
+      later = classes[load32(text + half + 32)];
+      const __m256i straddling = _mm256_permute2x128_si256(a, later, 0x21);
+      const __m256i b = _mm256_alignr_epi8(straddling, a, 1),
+                    c = _mm256_alignr_epi8(straddling, a, 2);
+      const __m256i pair = _mm256_shuffle_epi8(left, a) & _mm256_shuffle_epi8(right, b);
+      const __m256i in_window =
+          _mm256_shuffle_epi8(window[0], a) & _mm256_shuffle_epi8(window[1], b) &
+          _mm256_shuffle_epi8(window[2], c) &
+          _mm256_shuffle_epi8(window[3], _mm256_alignr_epi8(straddling, a, 3));
+      set(marks->window_cuts_first, non_zero(in_window & low_bits));
+      set(marks->window_cuts_second, non_zero(in_window & ~low_bits));
+      set(marks->cut_follows, non_zero(pair));
+      set(marks->space, top_bits(_mm256_cmpeq_epi8(bytes, _mm256_set1_epi8(' '))));
+      set(marks->non_ascii, top_bits(bytes));
+    }
+  }
+}
+
+// For each byte, the positions of its bits.
+constexpr auto kBitPositions = [] {
+  std::array<std::array<uint8_t, 8>, 256> positions{};
+  for (size_t byte = 0; byte < 256; ++byte) {
+    for (uint8_t bit = 0, count = 0; bit < 8; ++bit) {
+      if (byte >> bit & 1) positions[byte][count++] = bit;
+    }
+  }
+  return positions;
+}();
+
+// A byte of marks at a time, so that no branch depends on how many cuts there are.
+TOKMILL_AVX2 uint32_t* list_cuts(const Marks* marks, size_t count, uint32_t first, uint32_t* out) {
+  __m256i base = _mm256_set1_epi32(first);
+  for (const Marks& some : std::span(marks, count)) {
+    for (const uint8_t byte : std::span(reinterpret_cast<const uint8_t*>(&some.cut_follows), 8)) {
+      const __m256i positions = _mm256_cvtepu8_epi32(_mm_loadu_si64(&kBitPositions[byte]));
+      _mm256_storeu_si256(reinterpret_cast<__m256i*>(out), _mm256_add_epi32(base, positions));
+      out += _mm_popcnt_u32(byte);
+      base = _mm256_add_epi32(base, _mm256_set1_epi32(8));
+    }
+  }
+  return out;
+}
+
+}  // namespace
+
+void use_avx2_scan(BackEnd& routines) {
+  routines.find_pair = find_pair;
+  routines.mark = mark;
+  routines.list_cuts = list_cuts;
+}
+
+}  // namespace tokmill::simd
+
+#endif

@@ -1,0 +1,39 @@
+// What the x86-64 back ends share.
+#pragma once
+
+// GCC 12 warns of the deliberately undefined vectors in its own header.
+#pragma GCC diagnostic push
+#pragma GCC diagnostic ignored "-Wuninitialized"
+#if !defined(__clang__)
+#pragma GCC diagnostic ignored "-Wmaybe-uninitialized"
+#endif
+#include <immintrin.h>
+#pragma GCC diagnostic pop
+
+#include "simd/simd.h"
+
+// Set on each function, not the file, so that no shared inline function is compiled for them.
+#define TOKMILL_AVX2 [[gnu::target("avx2,bmi,popcnt")]]
+#define TOKMILL_AVX512 [[gnu::target("avx512bw,avx512vl,avx512vbmi,avx512vbmi2,bmi,bmi2,popcnt")]]
+
+namespace tokmill::simd {
+
+// Each replaces in `routines` those that it has a faster form of.
+void use_avx2_scan(BackEnd& routines);
+void use_avx2_look_up(BackEnd& routines);
+void use_avx2_utf8(BackEnd& routines);
+void use_avx512(BackEnd& routines);
+
+TOKMILL_AVX2 inline __m256i load32(const void* at) {
+  return _mm256_loadu_si256(reinterpret_cast<const __m256i*>(at));
+}
+
+TOKMILL_AVX2 inline __m256i load_table(const void* table) {
+  return _mm256_broadcastsi128_si256(_mm_loadu_si128(reinterpret_cast<const __m128i*>(table)));
+}
+
+TOKMILL_AVX2 inline __m256i load_halves(const void* low, const void* high) {
+  return _mm256_loadu2_m128i(static_cast<const __m128i*>(high), static_cast<const __m128i*>(low));
+}
+
+}  // namespace tokmill::simd
