@@ -21,6 +21,8 @@ SAMPLES = [
     "t5-small",
 ]
 FLAGS = dict.fromkeys(("single_word", "lstrip", "rstrip", "normalized", "special"), False)
+NMT, LOWERCASE = {"type": "Nmt"}, {"type": "Lowercase"}
+BYTES = {"byte_level": True, "unk_token": None, "merges": []}
 
 
 @pytest.fixture(scope="module")
@@ -59,6 +61,14 @@ def fancy(pattern):
     return {"Regex": {"pattern": pattern, "syntax": "fancy_regex"}}
 
 
+def added(*tokens):
+    """Each token is its content, then the names of its flags."""
+    return [
+        {"id": 0, "content": content, **FLAGS, "control": False, **dict.fromkeys(flags, True)}
+        for content, *flags in tokens
+    ]
+
+
 def metaspace(prepend, match="only_space"):
     return {"type": "Metaspace", "replacement": "▁", "prepend": prepend, "whitespace_match": match}
 
@@ -94,22 +104,82 @@ def test_random_pipelines_give_the_ids_of_version_1_or_are_refused(version1):
     for rng in map(random.Random, range(80)):
         text, added = pipelines.random_tokenizer(rng)
         cases.append((text, [pipelines.sample_text(rng, added) for _ in range(12)]))
+    assert compare_unless_refused(cases, version1(cases)) > 40
+
+
+def test_crowded_added_tokens_give_the_ids_of_version_1_or_are_refused(version1):
+    cases = []
+    for rng in map(random.Random, range(120)):
+        letters = rng.sample("abA ▁é\n.", 3)
+        contents = ["".join(rng.choices(letters, k=rng.randint(1, 3))) for _ in range(3)]
+        tokens = [(text, *(flag for flag in FLAGS if rng.random() < 0.3)) for text in contents]
+        normalizer = rng.choice((None, NMT, LOWERCASE, {"type": "Prepend", "prepend": " "}))
+        inputs = ["".join(rng.choices([*letters, *contents, " "], k=6)) for _ in range(30)]
+        cases.append((document(added_tokens=added(*tokens), normalizer=normalizer), inputs))
+    assert compare_unless_refused(cases, version1(cases)) > 50
+
+
+def compare_unless_refused(cases, answers):
+    """How many tokenizers were compared."""
     compared = 0
-    for (original, inputs), answer in zip(cases, version1(cases), strict=True):
-        if answer is None:
+    for (_, inputs), answer in zip(cases, answers, strict=True):
+        if answer is None or not any(answer[1]):
             continue
         try:
-            ours = tokmill.Tokenizer.from_str(answer[0])
+            assert_same(answer[0], inputs, answer[1])
+            compared += 1
         except tokmill.FormatError as error:
             assert "gives other ids in tokenizers 1.0" in str(error)
-            continue
-        for text, expected in zip(inputs, answer[1], strict=True):
-            if expected and (ids := ours.encode(text).ids) != expected[0]:
-                # The two versions of `tokenizers` disagree; see docs/formats.md.
-                assert ids == tokmill.Tokenizer.from_str(original).encode(text).ids
-            else:
-                compared += 1
-    assert compared > 500
+    return compared
+
+
+WORD = ("single_word", "normalized")
+# The parts, a text, its ids in tokenizers 1.0, and the reason for refusing.
+DIFFERENT = [
+    (
+        {"normalizer": NMT, "added_tokens": added(("▁a", "normalized", "rstrip"))},
+        " a a", [13, 0], r"added_tokens\[0\]: .* whitespace once normalized",
+    ),
+    (
+        {"added_tokens": added(("b",), ("ab", "single_word"))},
+        "aba", [0, 1, 0], r"added_tokens\[1\]: .* inside which 'b' may start gives",
+    ),
+    (
+        {"normalizer": LOWERCASE, "added_tokens": added(("ab", *WORD), ("B1", "normalized"))},
+        "ab1", [0, 16], "inside which 'b1' may start once normalized",
+    ),
+    ({"added_tokens": added(("a a", "single_word"))}, "ba a a", [1, 0, 4, 16], "which 'a a' may"),
+    ({"model": BYTES | {"vocab": {"Ġ": 0, "a": 1, "\n": 2}}}, "\n", [2], r"vocab\['\\n'\]"),
+    ({"model": BYTES | {"vocab": {"中": 0}, "ignore_merges": True}}, "中", [0], "byte alphabet"),
+]  # fmt: skip
+# The parts, a text, and its ids in both versions.
+ALIKE = [
+    ({"added_tokens": added(("ab", *WORD), ("b", *WORD), ("ba", *WORD))}, "aba b", [10, 0, 4, 1]),
+    ({"added_tokens": added(("ab", "single_word"), ("b", "normalized"))}, "aba", [0, 1, 0]),
+    ({"added_tokens": added((" a", "single_word"))}, "b a  a", [1, 14, 4, 14]),
+    ({"added_tokens": added(("b", "rstrip"), ("\x1c",))}, "b \x1c", [1, 16]),
+    (
+        {"normalizer": LOWERCASE, "added_tokens": added(("Ba", *WORD), ("BA", "normalized"))},
+        "ba bab", [16, 4, 1, 10],
+    ),
+    ({"model": BYTES | {"vocab": {"Ġ": 0, "  ": 1}}}, "  ", [0, 0]),
+]  # fmt: skip
+
+
+@pytest.mark.parametrize(("parts", "reason"), [(case[0], case[3]) for case in DIFFERENT])
+def test_tokens_that_version_1_matches_differently_are_refused(parts, reason):
+    with pytest.raises(tokmill.FormatError, match=reason):
+        tokmill.Tokenizer.from_str(document(**parts))
+
+
+@pytest.mark.parametrize(("parts", "text", "ids"), ALIKE)
+def test_tokens_that_both_versions_match_alike_load(parts, text, ids):
+    assert tokmill.Tokenizer.from_str(document(**parts)).encode(text).ids == ids
+
+
+def test_the_listed_ids_are_those_of_version_1(version1):
+    answers = version1([(document(**parts), [text]) for parts, text, *_ in DIFFERENT + ALIKE])
+    assert [answer[1][0][0] for answer in answers] == [case[2] for case in DIFFERENT + ALIKE]
 
 
 def test_what_only_layout_2_can_say(version1):
@@ -143,6 +213,16 @@ def test_what_only_layout_2_can_say(version1):
         ({"model": {"byte_fallback": True, "byte_level": True}}, "lacks a byte"),
         ({"model": {"byte_fallback": True, "end_of_word_suffix": "_"}}, "or a suffix"),
         ({"added_tokens": [{"id": 4, "content": " ", **FLAGS, "rstrip": True}]}, "an rstrip"),
+        ({"added_tokens": added(("b", "special"), ("b",))}, "listed again as not special"),
+        ({"added_tokens": added(("ab", *WORD), ("b1", *WORD, "special"))}, "which 'b1' may"),
+        ({"model": BYTES | {"vocab": {"ĠĠ": 0, "  ": 1}}}, "outside the byte alphabet"),
+        (
+            {
+                "added_tokens": added(("a", *WORD)),
+                "normalizer": {"type": "Precompiled", "precompiled_charsmap": "AAAA"},
+            },
+            "<string>: normalizer",
+        ),
         ({"post_processor": {"type": "TemplateProcessing", "single": [], "pair": []}}, "must be A"),
     ],
 )

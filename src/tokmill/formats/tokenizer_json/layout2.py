@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import re
 from typing import Any, Literal
 
 import msgspec
@@ -9,6 +10,7 @@ import msgspec
 from tokmill.compiler.byte_level import ALPHABET, WORD_PATTERN
 from tokmill.errors import ConfigError, FormatError
 from tokmill.formats import fancy_regex
+from tokmill.formats.tokenizer_json import layout2_added
 from tokmill.formats.tokenizer_json.models import RawFields
 from tokmill.formats.tokenizer_json.place import Place
 from tokmill.spec import models, normalizers, pre_tokenizers, processors
@@ -94,7 +96,9 @@ def complete(
         place.require(model, ["byte_level"])
         is_byte_level = place.key("byte_level").decode(model["byte_level"], bool)
         _check_byte_fallback(spec.model, is_byte_level, place)
-    _check_added_tokens(spec, root.key("added_tokens"))
+        if is_byte_level:
+            _check_spelling(spec.model, {token.content for token in spec.added_tokens}, place)
+    _check_added_tokens(spec, root)
     return msgspec.structs.replace(
         spec,
         pre_tokenizer=_pre_tokenizer(spec, piece_normalizer, is_byte_level, root),
@@ -118,15 +122,28 @@ def _check_byte_fallback(model: models.BPE, is_byte_level: bool, place: Place) -
         raise _runs_differently(place, "byte_fallback in a byte-level model that lacks a byte")
 
 
-def _check_added_tokens(spec: Tokenizer, place: Place) -> None:
-    """The versions go on from different places after stripping or rejecting a match."""
-    stripping = {token.normalized for token in spec.added_tokens if token.rstrip}
-    for position, token in enumerate(spec.added_tokens):
-        if token.content[:1].isspace() and (token.single_word or token.normalized in stripping):
+def _check_spelling(model: models.BPE, added: set[str], place: Place) -> None:
+    """1.0 takes a character outside the byte alphabet for its UTF-8; 0.23 never matches it."""
+    for token in filter(re.compile(f"[^{re.escape(ALPHABET)}]").search, model.vocab):
+        spelled = "".join(
+            char if char in ALPHABET else "".join(ALPHABET[byte] for byte in char.encode())
+            for char in token
+        )
+        is_reached = model.ignore_merges or len(spelled) == 1 or spelled in model.vocab
+        if is_reached and token not in added:
             raise _runs_differently(
-                place.item(position),
-                "a token that starts with whitespace and is single_word, or may follow an rstrip,",
+                place.key("vocab").item(token), "a byte-level token outside the byte alphabet"
             )
+
+
+def _check_added_tokens(spec: Tokenizer, root: Place) -> None:
+    try:
+        difference = next(layout2_added.differences(spec), None)
+    except ConfigError as error:
+        raise root.key("normalizer").error(str(error)) from None
+    if difference:
+        position, what = difference
+        raise _runs_differently(root.key("added_tokens").item(position), what)
 
 
 def _pre_tokenizer(
