@@ -34,18 +34,19 @@ def batches_of(items: Iterable[str | Iterable[str]]) -> Iterator[_kernel.Texts]:
 
 
 def line_batches(paths: Iterable[StrPath]) -> Iterator[_kernel.Texts]:
-    """Each line is a text, with its line end."""
-    import numpy as np
+    """Each line is a text, with its line end.
 
+    As in `tokenizers`, and unlike in the corpus readers, a file is taken as it stands: it is not
+    unpacked or transcoded, keeps its byte order mark, and may be empty.
+    """
     names = [path_name(path) for path in paths]
     for name in names:
         with naming_errors(name, "read"), open(name, "rb") as file:
             lines_before = 0
             while block := file.read(BATCH_SIZE) + file.readline():
-                if (bad := _kernel.find_invalid_utf8(block)) is not None:
-                    line = lines_before + block.count(b"\n", 0, bad) + 1
+                text, starts, ends, bad, _, lines = _kernel.split_text(block, b"\n", False, True)
+                if bad:
+                    line = lines_before + block.count(b"\n", 0, bad[0][0]) + 1
                     raise FormatError(f"{name}: line {line} is not valid UTF-8; save it as UTF-8")
-                ends = np.flatnonzero(np.frombuffer(block, np.uint8)[:-1] == ord("\n")) + 1
-                bounds = np.concatenate([[0], ends, [len(block)]])
-                lines_before += len(bounds) - 1
-                yield _kernel.Texts.from_utf8(block, bounds[:-1], bounds[1:])
+                lines_before += lines
+                yield _kernel.Texts.from_utf8(text, starts, ends)
