@@ -183,6 +183,50 @@ def test_changes_are_refused_by_name(corpus, task):
     assert corpus.files("out") == before
 
 
+def test_the_digest_ignores_order_but_not_what_decides_ids(corpus):
+    corpus.input.write_text('{"text": "ab"}')
+    names = map(str, range(100))
+
+    def digest(vocab, merges=(), step=1, added=()):
+        corpus.tokenizer = tokmill.Tokenizer(tokmill.models.BPE(vocab, list(merges)))
+        marks = [("a", 0), ("b", 1)][::step]
+        template = tokmill.processors.TemplateProcessing("a $A b", special_tokens=marks)
+        corpus.tokenizer.post_processor = tokmill.processors.Sequence([template])
+        corpus.tokenizer.add_tokens(list(added))
+        return corpus.run(next(names)).tokenizer_sha256
+
+    vocab = {"a": 0, "b": 1, "ab": 2}
+    plain = digest(vocab)
+    assert digest(dict(reversed(vocab.items())), step=-1) == plain
+    others = [
+        digest({"b": 0, "a": 1, "ab": 2}),
+        digest(vocab, [("a", "b")]),
+        digest(vocab, added=["ab"]),
+        digest(vocab, added=[tokmill.AddedToken("ab", special=True), "ab"]),
+    ]
+    assert len({plain, *others}) == 5
+
+
+@pytest.mark.parametrize("task", [None, (0, 1)], ids=["here", "worker"])
+def test_added_tokens_keep_what_a_saved_file_would_lose(corpus, task):
+    corpus.input.write_text('{"text": "ab ba"}')
+    corpus.tokenizer = tokmill.Tokenizer(tokmill.models.BPE({"a": 0, "b": 1, " ": 2, "c": 3}, []))
+    corpus.tokenizer.add_tokens([tokmill.AddedToken("ab", special=True), "ab", "ba"])
+    corpus.tokenizer.model = tokmill.models.BPE({"a": 0, "b": 1, " ": 2}, [])
+    corpus.run("out", task=task)
+    assert tokmill.corpus.open(corpus.root / "out")[0].tolist() == [0, 1, 2, 5]
+
+
+def test_a_tokenizer_that_samples_is_refused(corpus):
+    for name, model in {
+        "dropout": tokmill.models.BPE({"a": 0}, [], dropout=0.1),
+        "alpha": tokmill.models.Unigram([("a", -1.0)], 0, alpha=0.1),
+    }.items():
+        corpus.tokenizer = tokmill.Tokenizer(model)
+        with pytest.raises(tokmill.ConfigError, match=f"has {name}, so no two runs agree"):
+            corpus.run("out")
+
+
 def test_a_false_start_does_not_block_the_folder(corpus):
     with pytest.raises(tokmill.InputError, match="has no field 'body'"):
         corpus.run("out", field="body")

@@ -5,18 +5,25 @@ from __future__ import annotations
 import functools
 
 import numpy as np
+from msgspec.structs import replace
 
+from tokmill._added_tokens import AddedVocabulary
 from tokmill.corpus._manifest import Options
 from tokmill.corpus._records import Batch
 from tokmill.corpus._writers import Ends, Ids
 from tokmill.errors import ConfigError
+from tokmill.formats import snapshot
+from tokmill.formats.tokenizer_json.writer import in_id_order, in_name_order
+from tokmill.spec import models
+from tokmill.spec import tokenizer as specs
 from tokmill.tokenizer import Tokenizer
 
 
 class Encoder:
     def __init__(self, tokenizer: Tokenizer, options: Options) -> None:
-        if getattr(tokenizer.model, "dropout", None):
-            raise ConfigError("the tokenizer has dropout, so no two runs agree; set it to null")
+        for name in ("dropout", "alpha"):
+            if getattr(tokenizer.model, name, None):
+                raise ConfigError(f"the tokenizer has {name}, so no two runs agree; set it to null")
         job = tokenizer._whole_text_job(options.add_special_tokens, options.encode_special_tokens)
         if job.layout.affixes is None:
             raise ConfigError("the tokenizer's template must hold the text exactly once")
@@ -45,10 +52,32 @@ class Encoder:
         return ids, bounds[1:]
 
 
+def describe(tokenizer: Tokenizer) -> bytes:
+    """What workers load and the manifest's digest covers. JSON takes over ten times as long.
+
+    The order in which a vocabulary or a template was filled changes no id, so it does not show.
+    """
+    spec = tokenizer._to_spec()
+    model = spec.model
+    if not isinstance(model, models.Unigram):
+        model = replace(model, vocab=in_id_order(model.vocab))
+    added, processor = tokenizer._added.effective, in_name_order(spec.post_processor)
+    return snapshot.pack(replace(spec, model=model, added_tokens=added, post_processor=processor))
+
+
 @functools.lru_cache(maxsize=1)
-def load_encoder(tokenizer_json: str, options: Options) -> Encoder:
+def load_encoder(description: bytes, options: Options) -> Encoder:
     """A worker keeps it, and its cache of pieces, from one part to the next."""
-    return Encoder(Tokenizer.from_str(tokenizer_json), options)
+    spec = snapshot.unpack(description, specs.Tokenizer)
+    tokenizer = Tokenizer._from_spec(replace(spec, added_tokens=()), "the job's tokenizer")
+    # Loading would number these afresh, and their ids may date from an earlier model.
+    tokenizer._added = AddedVocabulary(
+        {token.id: token for token in spec.added_tokens},
+        {token.content: token.id for token in spec.added_tokens},
+        frozenset(token.content for token in spec.added_tokens if token.special),
+    )
+    tokenizer._changed()
+    return Encoder(tokenizer, options)
 
 
 def _id_of(tokenizer: Tokenizer, name: str, token: str | None) -> list[int]:

@@ -40,7 +40,7 @@ class Job:
     """What every part needs."""
 
     folder: Folder
-    tokenizer_json: str
+    tokenizer: bytes  # As `describe` gives it.
     options: Options
     dtype: IdType
 
@@ -90,7 +90,7 @@ def run_part(job: Job, part: Part, advance: Advance = lambda size: None) -> None
     """Encodes a part into the work folder. This is all that a worker does."""
     if part.is_stored(job.folder):
         return
-    encoder = load_encoder(job.tokenizer_json, job.options)
+    encoder = load_encoder(job.tokenizer, job.options)
     with (
         Draft(job.folder, part.path(job.folder, "ids")) as ids_file,
         Draft(job.folder, part.path(job.folder, "ends")) as ends_file,

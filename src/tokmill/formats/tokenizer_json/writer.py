@@ -18,7 +18,9 @@ from tokmill.spec.tokenizer import Tokenizer
 
 
 def in_id_order(vocab: dict[str, int]) -> dict[str, int]:
-    return dict(sorted(vocab.items(), key=itemgetter(1)))
+    """`vocab` itself if it is in order already, as most are."""
+    ids = list(vocab.values())
+    return vocab if ids == sorted(ids) else dict(sorted(vocab.items(), key=itemgetter(1)))
 
 
 def _score(token: str, score: float, exact: bool) -> float | msgspec.Raw:
@@ -45,8 +47,13 @@ def _model(spec: models.Model, exact_scores: bool) -> dict[str, Any]:
 def _component(spec: Spec | None, exact_scores: bool = False) -> Any:
     if isinstance(spec, models.Model):
         return _model(spec, exact_scores)
+    return in_name_order(spec)
+
+
+def in_name_order(spec: Spec | None) -> Any:
+    """With the special tokens of every template sorted."""
     if isinstance(spec, processors.Sequence):
-        return processors.Sequence(tuple(map(_component, spec.processors)))
+        return processors.Sequence(tuple(map(in_name_order, spec.processors)))
     if isinstance(spec, processors.TemplateProcessing):
         by_name = dict(sorted(spec.special_tokens.items()))
         return msgspec.structs.replace(spec, special_tokens=by_name)
