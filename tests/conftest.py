@@ -7,6 +7,8 @@ from pathlib import Path
 
 import pytest
 
+from tokmill import _kernel
+
 
 def pytest_addoption(parser):
     parser.addoption(
@@ -55,3 +57,12 @@ def corpus_sample(request):
         return texts
 
     return sample
+
+
+@pytest.fixture(params=_kernel.back_ends())
+def back_end(request):
+    """Runs a test on each back end that this processor has."""
+    before = _kernel.back_end()
+    _kernel.set_back_end(request.param)
+    yield request.param
+    _kernel.set_back_end(before)

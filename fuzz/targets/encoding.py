@@ -13,7 +13,7 @@ import tokenizers
 import tokmill
 from support import pipelines
 from support.decoding import random_decoder
-from support.paths import BACK_ENDS, _columns, plan_of
+from support.paths import _columns, plan_of
 from targets import REFUSALS
 from tokmill import _kernel
 
@@ -38,7 +38,8 @@ def check(data):
         return
     (number, options, keep), content = data[:3], data[3:]
     fast, general, (ours, reference), _ = _pipeline(number % PIPELINES)
-    _kernel.set_back_end(BACK_ENDS[options % len(BACK_ENDS)])
+    back_ends = _kernel.back_ends()
+    _kernel.set_back_end(back_ends[options % len(back_ends)])
     _compare_raw_bytes(fast, general, content)
     text = content.decode("latin-1" if options & 6 == 6 else "utf-8", "ignore")
     try:

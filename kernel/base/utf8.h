@@ -13,6 +13,12 @@ inline bool is_ascii(char byte) { return static_cast<uint8_t>(byte) < 0x80; }
 inline bool is_continuation(char byte) { return (static_cast<uint8_t>(byte) & 0xC0) == 0x80; }
 inline bool is_surrogate(char32_t c) { return (c & ~char32_t{0x7FF}) == 0xD800; }
 
+inline bool is_ascii(std::string_view text) {
+  char any = 0;
+  for (const char byte : text) any |= byte;
+  return is_ascii(any);
+}
+
 inline size_t width(char lead) {
   const uint8_t byte = lead;
   return 1 + (byte >= 0xC0) + (byte >= 0xE0) + (byte >= 0xF0);
@@ -85,6 +91,7 @@ inline size_t valid_width(std::string_view text) {
 
 // The offset of the first malformed character, or npos.
 inline size_t find_invalid(std::string_view text) {
+  if (is_ascii(text)) return std::string_view::npos;
   for (size_t at = 0; at < text.size();) {
     if (uint64_t words[2]; text.size() - at >= sizeof words && is_ascii(text[at])) {
       std::memcpy(words, text.data() + at, sizeof words);

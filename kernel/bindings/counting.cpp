@@ -32,12 +32,6 @@ nb::tuple finish(WordCounter& counter) {
                         to_array<int64_t>(std::move(columns.counts)));
 }
 
-size_t total_size(const Texts& texts) {
-  size_t size = 0;
-  for (const Source& source : texts.sources) size += source.size;
-  return size;
-}
-
 }  // namespace
 
 void bind_counting(nb::module_& module) {
@@ -54,11 +48,7 @@ void bind_counting(nb::module_& module) {
       .def("finish", finish)
       .def_ro("pruned_words", &WordCounter::pruned_words)
       .def_ro("pruned_occurrences", &WordCounter::pruned_occurrences);
-  module.def("total_size", total_size);
-  module.def("find_invalid_utf8", [](const nb::bytes& data) -> std::optional<size_t> {
-    const size_t at = utf8::find_invalid(to_view(data));
-    return at == std::string_view::npos ? std::nullopt : std::optional(at);
-  });
+  module.def("total_size", &Texts::total_size);
 }
 
 }  // namespace tokmill::bindings

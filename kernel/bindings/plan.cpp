@@ -51,10 +51,8 @@ nb::list encode_each(const Plan& plan, const Texts& texts, int64_t keep, bool fr
 class SpareIds {
  public:
   static Ids take(const Texts& texts) {
-    size_t size = 0;
-    for (const Source& source : texts.sources) size += source.size;
     // A result much smaller than the spare would hold on to memory that it does not use.
-    return size >= spare_.capacity() ? std::move(spare_) : Ids();
+    return texts.total_size() >= spare_.capacity() ? std::move(spare_) : Ids();
   }
 
   static nb::object to_array(Ids&& ids) {

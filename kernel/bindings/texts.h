@@ -14,6 +14,12 @@ Source source_of(nb::handle text);
 struct Texts {
   std::vector<Source> sources;
   nb::object owner;
+
+  size_t total_size() const {
+    size_t size = 0;
+    for (const Source& source : sources) size += source.size;
+    return size;
+  }
 };
 
 }  // namespace tokmill::bindings

@@ -1,11 +1,11 @@
 #include "records/json_lines.h"
 
 #include <algorithm>
-#include <bit>
 #include <charconv>
 
 #include "base/utf8.h"
 #include "records/validity.h"
+#include "simd/simd.h"
 
 namespace tokmill::records {
 namespace {
@@ -15,17 +15,6 @@ constexpr const char* kTooDeep = "is nested more than 500 levels deep";
 constexpr const char* kCutShort = "ends inside its record; each record must be whole, on one line";
 constexpr const char* kNotJson = "is not valid JSON";
 constexpr std::string_view kByteOrderMark = "\xEF\xBB\xBF";
-
-static_assert(std::endian::native == std::endian::little);
-
-// How many of eight bytes come before the first quote, backslash or control character.
-size_t count_plain(uint64_t word) {
-  constexpr uint64_t kOnes = 0x0101010101010101;
-  // A borrow can only mark bytes after one that is rightly marked.
-  const uint64_t marks =
-      (word - kOnes * ' ') | ((word ^ kOnes * '"') - kOnes) | ((word ^ kOnes * '\\') - kOnes);
-  return std::countr_zero(marks & ~word & kOnes * 0x80) / 8;
-}
 
 // Parses one line of valid UTF-8. A method that returns false has set `reason`, and left `at` at
 // the fault.
@@ -144,8 +133,9 @@ class Parser {
   bool string() {
     char* out = text_end;
     has_lone_surrogate_ = false;
+    const auto unescape = simd::back_end().unescape;
     while (true) {
-      copy_plain(out);
+      unescape(at, end_, out);
       if (at == end_) return fail(kCutShort);
       if (take('"')) break;
       if (take('\\')) {
@@ -160,30 +150,12 @@ class Parser {
     return true;
   }
 
-  // Works on copies, because a store through char* could alias any member.
-  void copy_plain(char*& out) {
-    const char *from = at, *const end = end_;
-    char* to = out;
-    for (uint64_t word; end - from >= 8; from += 8, to += 8) {
-      std::memcpy(&word, from, 8);
-      std::memcpy(to, &word, 8);
-      if (const size_t plain = count_plain(word); plain < 8) {
-        from += plain;
-        to += plain;
-        break;
-      }
-    }
-    at = from;
-    out = to;
-  }
-
   bool escape(char*& out) {
     if (at == end_) return fail(kCutShort);
-    constexpr std::string_view kLetters = "n\"t\\r/bf", kMeanings = "\n\"\t\\\r/\b\f";
     if (*at != 'u') {
-      const auto letter = std::ranges::find(kLetters, *at);
-      if (letter == kLetters.end()) return fail("is not valid JSON: a string has a bad escape");
-      *out++ = kMeanings[letter - kLetters.begin()];
+      const char meaning = simd::kJsonEscapes[static_cast<uint8_t>(*at)];
+      if (!meaning) return fail("is not valid JSON: a string has a bad escape");
+      *out++ = meaning;
       ++at;
       return true;
     }

@@ -17,7 +17,7 @@ class Validity {
     char head[2 * kLookBack] = {}, tail[kLookBack + 1] = {};
     data.copy(head + kLookBack, edge);
     data.copy(tail + kLookBack - edge, edge, data.size() - edge);
-    has_fault_ = has_fault({head, kLookBack + edge}) || has_fault(data) ||
+    has_fault_ = has_fault({head, kLookBack + edge}) || has_fault_beside_ascii(data) ||
                  (is_last && has_fault({tail, sizeof tail}));
   }
 
@@ -28,6 +28,16 @@ class Validity {
 
  private:
   static constexpr size_t kLookBack = 3;
+
+  static bool has_fault_beside_ascii(std::string_view text) {
+    constexpr size_t kBlock = 256;
+    for (size_t at = 0; at < text.size(); at += kBlock) {
+      const size_t first = at - std::min(at, kLookBack);
+      const std::string_view block = text.substr(first, at + kBlock - first);
+      if (!utf8::is_ascii(block) && has_fault(block)) return true;
+    }
+    return false;
+  }
 
   // Judges each byte by the three before it. Without branches, the loop compiles to vector code.
   static bool has_fault(std::string_view text) {

@@ -86,6 +86,28 @@ const Values* copy_ids(const Values* at, const Values* end, uint32_t*& out_end) 
   return at;
 }
 
+// How many of eight bytes come before the first quote, backslash or control character.
+size_t count_plain(uint64_t word) {
+  constexpr uint64_t kOnes = 0x0101010101010101;
+  // A borrow can only mark bytes after one that is rightly marked.
+  const uint64_t marks =
+      (word - kOnes * ' ') | ((word ^ kOnes * '"') - kOnes) | ((word ^ kOnes * '\\') - kOnes);
+  return std::countr_zero(marks & ~word & kOnes * 0x80) / 8;
+}
+
+// Works on copies, because a store through char* could alias the pointers.
+void unescape(const char*& at, const char* end, char*& out) {
+  const char* from = at;
+  char* to = out;
+  for (size_t plain = 8; plain == 8 && end - from >= 8; from += plain, to += plain) {
+    const auto word = load<uint64_t>(from);
+    std::memcpy(to, &word, 8);
+    plain = count_plain(word);
+  }
+  at = from;
+  out = to;
+}
+
 template <class Unit>
 char* to_utf8(const Unit* units, size_t count, char* out) {
   constexpr size_t kGroup = 8;
@@ -106,6 +128,6 @@ char* to_utf8(const Unit* units, size_t count, char* out) {
 }  // namespace
 
 constinit const BackEnd kScalar{"scalar", find_pair, mark,    list_cuts, look_up,
-                                copy_ids, to_utf8,   to_utf8, to_utf8};
+                                copy_ids, unescape,  to_utf8, to_utf8,   to_utf8};
 
 }  // namespace tokmill::simd

@@ -42,6 +42,15 @@ struct Marks {
 // The output is seldom in the processor's cache, which on its own fetches too little ahead.
 constexpr size_t kIdsAhead = 256;
 
+// By the letter after a backslash, the character that both stand for; or zero.
+inline constexpr auto kJsonEscapes = [] {
+  constexpr std::string_view kLetters = "n\"t\\r/bf", kMeanings = "\n\"\t\\\r/\b\f";
+  std::array<char, 256> meanings{};
+  for (size_t i = 0; i < kLetters.size(); ++i)
+    meanings[static_cast<uint8_t>(kLetters[i])] = kMeanings[i];
+  return meanings;
+}();
+
 struct BackEnd {
   std::string_view name;
   // The first byte that `first` admits and that ends the text or precedes one that `second` admits.
@@ -60,6 +69,10 @@ struct BackEnd {
   // Copies ids to `out`, which it moves, up to the first values that do not hold theirs, and
   // returns those or `end`. May write 16 ids too many.
   const Values* (*copy_ids)(const Values* at, const Values* end, uint32_t*& out);
+  // Copies some of the start of a JSON string's content, with the escapes in kJsonEscapes undone,
+  // and moves both pointers. Stops before any other escape, quote or control character. May write
+  // as many bytes as it could have read.
+  void (*unescape)(const char*& at, const char* end, char*& out);
   // Write code points as UTF-8 and return the end; or null at a surrogate. May write 16 bytes more.
   char* (*from_latin1)(const uint8_t* units, size_t count, char* out);
   char* (*from_ucs2)(const uint16_t* units, size_t count, char* out);

@@ -8,7 +8,12 @@ import pytest
 
 from tokmill import _kernel
 
-PIECES = [*'ab "\\/\n\t\r\b\f\0\x1f\x7fé中😀\ufeff\u2028', "\ud800", "\udc00", "some plain words "]
+PIECES = [
+    *'ab "\\/\n\t\r\b\f\0\x1f\x7fé中😀\ufeff\u2028',
+    "\ud800",
+    "\udc00",
+    "some plain words " * 3,
+]
 KEYS = ["text", "text", "id", "tex", "texts", "", "é"]
 SCALARS = [0, -1, 10**30, 1.5, -2e-30, 1e300, float("nan"), float("-inf"), True, False, None]
 SPLICES = [
@@ -71,7 +76,7 @@ def scanned(data):
 
 
 @pytest.mark.parametrize("seed", range(4))
-def test_random_and_mutated_records(seed):
+def test_random_and_mutated_records(back_end, seed):
     rng = random.Random(seed)
     lines, documents, bad = [], [], []
     for _ in range(1500):

@@ -70,8 +70,19 @@ def test_the_cache_stays_right_as_it_grows_evicts_and_starts_over():
     assert (paths.fast.encode_flat(texts)[0] == paths.general.encode_flat(texts)[0]).all()
 
 
-def test_keys_that_differ_only_in_trailing_zero_bytes_or_late_bytes_stay_apart():
-    words = [".", ".\0", ".\0\0", *("x" * n + c for n in (7, 8, 14, 15, 40) for c in "ab")]
+def test_a_piece_that_is_stored_twice_keeps_its_ids(machine):
+    """A batch of misses may hold a piece twice, and each copy of its ids gets its own place."""
+    rng = random.Random(2)
+    words = [" " + "".join(rng.choices(string.ascii_letters, k=9)) for _ in range(5000)]
+    text = "".join(2 * "".join(words[at : at + 50]) for at in range(0, len(words), 50)) * 2
+    vocab = {char: i for i, char in enumerate("Ġ" + string.ascii_letters)}
+    paths = Paths(assemble(component("BPE", vocab=vocab, merges=[]), [], [byte_level()]))
+    assert paths.ours.encode_ids(text).tolist() == paths.reference.encode(text).ids
+
+
+def test_keys_that_differ_only_in_trailing_zero_bytes_or_late_bytes_stay_apart(machine):
+    words = [".", ".\0", ".\0\0", *("x" * n + c for n in (7, 8, 14, 15, 16, 40) for c in "ab")]
+    words += ["\0" * size for size in (15, 16, 17)]
     vocab = {word: i for i, word in enumerate([*words, *string.digits])}
     model = component("WordLevel", vocab=vocab, unk_token="0")
     Paths(assemble(model, [], [component("WhitespaceSplit")])).check(" ".join(words * 2))
@@ -111,6 +122,27 @@ def test_merges_that_tear_characters_apart(seed):
     paths = Paths(assemble(model, [], stages))
     for text in texts:
         paths.check(text)
+
+
+@pytest.mark.parametrize("seed", range(60))
+def test_learned_merges_that_tear_characters_apart(seed):
+    """Learning makes most characters whole before it uses them, and yet takes parts of some."""
+    rng = random.Random(seed)
+    chars = rng.sample("éèжд中丁丂ぁあも😀😁a. ", rng.randint(3, 9))
+    weights = [rng.random() ** 3 for _ in chars]
+    learner = tokenizers.Tokenizer(tokenizers.models.BPE())
+    learner.pre_tokenizer = tokenizers.pre_tokenizers.ByteLevel(False, use_regex=False)
+    trainer = tokenizers.trainers.BpeTrainer(
+        vocab_size=256 + rng.randint(5, 80),
+        initial_alphabet=tokenizers.pre_tokenizers.ByteLevel.alphabet(),
+        show_progress=False,
+    )
+    learner.train_from_iterator(
+        ("".join(rng.choices(chars, weights, k=5)) for _ in range(99)), trainer
+    )
+    paths = Paths(learner.to_str())
+    for _ in range(40):
+        paths.check("".join(rng.choices(chars, k=rng.randint(1, 70))))
 
 
 def test_every_way_to_hold_a_string_is_read_alike(machine):

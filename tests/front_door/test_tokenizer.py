@@ -2,10 +2,12 @@
 
 import asyncio
 import copy
+import gc
 import pickle
 import random
 import subprocess
 import sys
+import weakref
 from concurrent.futures import ThreadPoolExecutor
 
 import numpy as np
@@ -274,3 +276,32 @@ def test_cgroup_quotas(tmp_path):
         (tmp_path / name).parent.mkdir(parents=True, exist_ok=True)
         (tmp_path / name).write_text(text)
     assert list(_threads.cgroup_quotas(tmp_path)) == [4, 2]
+
+
+@pytest.mark.parametrize("protocol", range(pickle.HIGHEST_PROTOCOL + 1))
+def test_an_encoding_pickles_under_every_protocol(tok, protocol):
+    encoding = tok.encode("a b")
+    loaded = pickle.loads(pickle.dumps(encoding, protocol))
+    assert (loaded.ids, loaded.offsets) == (encoding.ids, encoding.offsets)
+    assert len(loaded.ids) == 3
+
+
+def test_ids_are_a_new_list_each_time_and_cannot_be_set(tok):
+    encoding = tok.encode("a b")
+    encoding.ids.clear()
+    assert len(encoding.ids) == 3
+    with pytest.raises(AttributeError):
+        encoding.ids = []
+
+
+def test_an_encoding_outlives_its_tokenizer_and_then_frees_it(tok):
+    other = copy.deepcopy(tok)
+    encoding = other.encode("a b")
+    job = weakref.ref(encoding._job)
+    encoding._job.cycle = encoding
+    del other
+    gc.collect()
+    assert encoding.offsets == tok.encode("a b").offsets
+    del encoding
+    gc.collect()
+    assert job() is None

@@ -12,8 +12,6 @@ from tokmill.compiler.models import compile_model
 from tokmill.compiler.plan import compile_plan
 from tokmill.formats import tokenizer_json
 
-BACK_ENDS = _kernel.back_ends()
-
 
 def plan_of(text, fast=True):
     spec = tokenizer_json.parse(text, "test")

@@ -1,4 +1,4 @@
-// Finding added tokens and cuts with AVX2.
+// Finding added tokens, cuts and the ends of JSON strings with AVX2.
 #if defined(__x86_64__)
 
 #include "simd/x86/x86.h"
@@ -111,12 +111,40 @@ TOKMILL_AVX2 uint32_t* list_cuts(const Marks* marks, size_t count, uint32_t firs
   return out;
 }
 
+TOKMILL_AVX2 uint32_t copy_and_find_special(const char* from, char* to) {
+  const __m256i bytes = load32(from);
+  _mm256_storeu_si256(reinterpret_cast<__m256i*>(to), bytes);
+  return top_bits(_mm256_cmpeq_epi8(bytes, _mm256_set1_epi8('"')) |
+                  _mm256_cmpeq_epi8(bytes, _mm256_set1_epi8('\\')) |
+                  _mm256_cmpeq_epi8(bytes, _mm256_min_epu8(bytes, _mm256_set1_epi8(' ' - 1))));
+}
+
+// A step takes up to 64 plain bytes and an escape, with no branch on which: lines end anywhere.
+TOKMILL_AVX2 void unescape(const char*& at, const char* end, char*& out) {
+  const char* from = at;
+  char* to = out;
+  while (end - from >= 66) {
+    const uint64_t special =
+        copy_and_find_special(from, to) | uint64_t{copy_and_find_special(from + 32, to + 32)} << 32;
+    const size_t plain = _tzcnt_u64(special), has_escape = special != 0;
+    from += plain, to += plain;
+    const char meaning = kJsonEscapes[static_cast<uint8_t>(from[1])] & -(from[0] == '\\');
+    if (has_escape > (meaning != 0)) break;
+    *to = meaning;
+    from += 2 * has_escape, to += has_escape;
+  }
+  at = from;
+  out = to;
+  kScalar.unescape(at, end, out);
+}
+
 }  // namespace
 
 void use_avx2_scan(BackEnd& routines) {
   routines.find_pair = find_pair;
   routines.mark = mark;
   routines.list_cuts = list_cuts;
+  routines.unescape = unescape;
 }
 
 }  // namespace tokmill::simd

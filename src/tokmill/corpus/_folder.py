@@ -6,7 +6,6 @@ import fcntl
 import os
 import shutil
 from collections.abc import Iterator
-from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager, suppress
 from dataclasses import dataclass
 from typing import Any
@@ -15,6 +14,7 @@ import msgspec
 
 from tokmill._files import naming_errors
 from tokmill.corpus import _manifest
+from tokmill.corpus._checksums import RunningChecksum, checksum
 from tokmill.corpus._manifest import MANIFEST_FILE, WORK_FOLDER, File, Manifest, Recipe
 from tokmill.corpus._sources import Source
 from tokmill.errors import ConfigError, FileAccessError
@@ -154,9 +154,10 @@ class Draft:
     def __init__(self, folder: Folder, path: str) -> None:
         self.path = path
         self._sent = 0
+        self._checksum = RunningChecksum()
         self._temporary = folder.work(f"{os.urandom(8).hex()}.tmp")
         with naming_errors(path, "write"):
-            self.file = open(self._temporary, "xb")  # noqa: SIM115
+            self.file = open(self._temporary, "x+b")  # noqa: SIM115
 
     def __enter__(self) -> Draft:
         return self
@@ -170,6 +171,7 @@ class Draft:
     def write(self, data: Any) -> None:
         with naming_errors(self.path, "write"):
             self.file.write(data)
+            self._checksum.add(data)
             # This starts writing to the disk now, so that publishing has little to wait for.
             unsent = self.file.tell() - self._sent
             if unsent >= _SEND_BYTES and hasattr(os, "posix_fadvise"):
@@ -178,14 +180,18 @@ class Draft:
 
     def publish(self, header: bytes = b"") -> File:
         """`header` replaces the first bytes."""
-        with naming_errors(self.path, "write"), ThreadPoolExecutor(1) as pool:
+        with naming_errors(self.path, "write"):
             size = self.file.tell()
+            self.file.seek(0)
+            self._checksum.replace_start(self.file.read(len(header)), header)
             self.file.seek(0)
             self.file.write(header)
             self.file.flush()
-            crc32 = pool.submit(_manifest.checksum, self._temporary)
             os.fsync(self.file.fileno())
             self.file.close()
-            published = File(os.path.basename(self.path), size, crc32.result())
+            # A library that was given `file` has written past the running checksum.
+            is_current = self._checksum.size == size
+            crc32 = str(self._checksum) if is_current else checksum(self._temporary)
+            published = File(os.path.basename(self.path), size, crc32)
             os.replace(self._temporary, self.path)
         return published

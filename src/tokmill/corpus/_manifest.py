@@ -8,12 +8,11 @@ that says where documents end, counted in tokens from that shard's start.
 from __future__ import annotations
 
 import os
-import zlib
 from typing import Literal, TypeVar
 
 import msgspec
 
-from tokmill._files import StrPath, naming_errors, path_name, read_bytes
+from tokmill._files import StrPath, path_name, read_bytes
 from tokmill.corpus._records import Documents, Format
 from tokmill.corpus._sources import Source
 from tokmill.errors import FormatError, MissingFileError
@@ -133,12 +132,3 @@ def read_record(path: str, kind: type[_T]) -> _T:
         raise FormatError(
             f"{path}: the file is damaged or not tokmill's ({error}); prepare into a new folder"
         ) from None
-
-
-def checksum(path: str) -> str:
-    """What `File.crc32` holds for this file."""
-    value, buffer = 0, memoryview(bytearray(1 << 18))
-    with naming_errors(path, "read"), open(path, "rb", buffering=0) as file:
-        while size := file.readinto(buffer):
-            value = zlib.crc32(buffer[:size], value)
-    return f"{value:08x}"

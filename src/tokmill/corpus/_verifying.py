@@ -6,7 +6,8 @@ import os
 
 from tokmill._files import StrPath, naming_errors, path_name
 from tokmill._progress import progress_bar
-from tokmill.corpus._manifest import File, checksum, read_manifest
+from tokmill.corpus._checksums import checksum
+from tokmill.corpus._manifest import File, read_manifest
 from tokmill.errors import FileAccessError, FormatError, MissingFileError
 
 REMEDY = "restore what is bad from a copy, or delete it and run the same prepare again"
