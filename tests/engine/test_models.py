@@ -75,8 +75,8 @@ def test_a_piece_that_is_stored_twice_keeps_its_ids(machine):
     rng = random.Random(2)
     words = [" " + "".join(rng.choices(string.ascii_letters, k=9)) for _ in range(5000)]
     text = "".join(2 * "".join(words[at : at + 50]) for at in range(0, len(words), 50)) * 2
-    vocab = {char: i for i, char in enumerate("Ġ" + string.ascii_letters)}
-    paths = Paths(assemble(component("BPE", vocab=vocab, merges=[]), [], [byte_level()]))
+    vocab = {char: i for i, char in enumerate(["Ġ", "ab", *string.ascii_letters])}
+    paths = Paths(assemble(component("BPE", vocab=vocab, merges=[["a", "b"]]), [], [byte_level()]))
     assert paths.ours.encode_ids(text).tolist() == paths.reference.encode(text).ids
 
 
