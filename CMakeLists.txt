@@ -30,35 +30,52 @@ if(TOKMILL_KEEP_SYMBOLS OR TOKMILL_SANITIZE)
 endif()
 
 nanobind_add_module(_kernel NB_STATIC NOMINSIZE NB_SUPPRESS_WARNINGS ${keep_symbols}
-  kernel/bindings/decoding.cpp
   kernel/base/pages.cpp
   kernel/base/thread_pool.cpp
   kernel/base/trie.cpp
+  kernel/bindings/bpe_training.cpp
+  kernel/bindings/counting.cpp
+  kernel/bindings/decoding.cpp
+  kernel/bindings/lists.cpp
+  kernel/bindings/models.cpp
+  kernel/bindings/module.cpp
+  kernel/bindings/one_text.cpp
+  kernel/bindings/plan.cpp
+  kernel/bindings/records.cpp
+  kernel/bindings/rows.cpp
+  kernel/bindings/stages.cpp
+  kernel/bindings/texts.cpp
+  kernel/bindings/unigram_training.cpp
+  kernel/decode.cpp
   kernel/engine/aligner.cpp
   kernel/engine/batch.cpp
   kernel/engine/cache.cpp
   kernel/engine/cuts.cpp
-  kernel/engine/word_encoder.cpp
-  kernel/models/fast_bpe.cpp
-  kernel/models/merger.cpp
-  kernel/models/pair_table.cpp
   kernel/engine/id_encoder.cpp
   kernel/engine/plan.cpp
   kernel/engine/source.cpp
   kernel/engine/tasks.cpp
+  kernel/engine/word_encoder.cpp
   kernel/engine/worker.cpp
   kernel/models/bpe.cpp
+  kernel/models/fast_bpe.cpp
+  kernel/models/fast_bpe_builder.cpp
+  kernel/models/merger.cpp
   kernel/models/model.cpp
+  kernel/models/pair_table.cpp
   kernel/models/unigram.cpp
   kernel/models/vocabulary.cpp
   kernel/models/word_models.cpp
+  kernel/records/json_lines.cpp
+  kernel/records/plain_text.cpp
+  kernel/rows.cpp
   kernel/simd/back_ends.cpp
+  kernel/simd/neon.cpp
+  kernel/simd/scalar.cpp
   kernel/simd/x86/avx2_look_up.cpp
   kernel/simd/x86/avx2_scan.cpp
   kernel/simd/x86/avx2_utf8.cpp
   kernel/simd/x86/avx512.cpp
-  kernel/simd/neon.cpp
-  kernel/simd/scalar.cpp
   kernel/stages/added_tokens.cpp
   kernel/stages/editors.cpp
   kernel/stages/graphemes.cpp
@@ -67,28 +84,12 @@ nanobind_add_module(_kernel NB_STATIC NOMINSIZE NB_SUPPRESS_WARNINGS ${keep_symb
   kernel/stages/precompiled.cpp
   kernel/stages/splitters.cpp
   kernel/stages/stage.cpp
-  kernel/bindings/texts.cpp
-  kernel/bindings/stages.cpp
-  kernel/bindings/models.cpp
-  kernel/bindings/plan.cpp
-  kernel/bindings/one_text.cpp
-  kernel/training/word_counter.cpp
-  kernel/training/word_tally.cpp
-  kernel/bindings/counting.cpp
-  kernel/bindings/module.cpp
-  kernel/bindings/lists.cpp
-  kernel/bindings/rows.cpp
-  kernel/decode.cpp
-  kernel/rows.cpp
-  kernel/training/unigram_lattice.cpp
-  kernel/training/unigram_seeds.cpp
-  kernel/bindings/unigram_training.cpp
-  kernel/records/json_lines.cpp
-  kernel/records/plain_text.cpp
-  kernel/bindings/records.cpp
   kernel/training/bpe_learner.cpp
   kernel/training/bpe_words.cpp
-  kernel/bindings/bpe_training.cpp
+  kernel/training/unigram_lattice.cpp
+  kernel/training/unigram_seeds.cpp
+  kernel/training/word_counter.cpp
+  kernel/training/word_tally.cpp
 )
 target_include_directories(_kernel PRIVATE kernel)
 target_link_libraries(_kernel PRIVATE Threads::Threads)

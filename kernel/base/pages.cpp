@@ -23,7 +23,7 @@ void prefer_huge_pages([[maybe_unused]] void* data, [[maybe_unused]] size_t size
 }
 
 Pages::Pages(size_t size) {
-  // From a quarter of a huge page on, the misses in the address cache that it saves repay the rest.
+  // Tables are read at random, and one huge page spares them the misses of address translation.
   if (size > kHugePage / 4) size += -size % kHugePage;
   const size_t slack = size >= kHugePage ? kHugePage : 0;
   void* mapping =

@@ -9,6 +9,8 @@ namespace {
 
 constexpr int kLaneBits = 6;
 constexpr size_t kFewFragments = 4;
+// Symbols and their flags are read a whole set of lanes at a time.
+constexpr size_t kOvershoot = 64;
 
 constexpr uint32_t order_of(uint32_t merged, size_t lane) {
   return simd::kSmallestOperand + (merged << kLaneBits) + static_cast<uint32_t>(lane);
@@ -34,7 +36,7 @@ uint64_t to_bits(const uint8_t* flags) {
 }
 
 constexpr uint64_t place_of(size_t lanes_offset, size_t lane) {
-  return (lanes_offset << kLaneBits) + lane * ((sizeof(uint32_t) << kLaneBits) + 1);
+  return ((lanes_offset + lane * sizeof(uint32_t)) << kLaneBits) + lane;
 }
 
 // A merge that has been made, and the two pairs that it leaves.
@@ -46,8 +48,8 @@ struct Step {
 template <class Lanes>
 Step make_merge(Lanes& lanes, uint32_t first) {
   auto& [order, symbols, alive] = lanes;
-  const uint32_t merged = (first - simd::kSmallestOperand) >> kLaneBits,
-                 lane = first % (1 << kLaneBits);
+  const uint32_t merged = (first - simd::kSmallestOperand) >> kLaneBits;
+  const uint32_t lane = first % (1 << kLaneBits);
   const uint64_t later = alive & (UINT64_MAX - 1) << lane, beyond = later & (later - 1);
   const uint64_t earlier = alive ^ later ^ uint64_t{1} << lane;
   const size_t previous = 63 ^ __builtin_clzll(earlier);
@@ -98,25 +100,18 @@ void Merger::add(const FastBpe& bpe, std::string_view word, ModelScratch& scratc
     return enqueue_bytes(bpe, word);
   }
   bpe.spell(word, symbols_, neighbours_);
-  // Fragments are read in blocks of a fixed size, and the last ends with the word.
-  constexpr size_t kOvershoot = 64;
   const size_t size = symbols_.size();
   symbols_.room(kOvershoot);
-  joined_.resize(size + kOvershoot);
   if (size <= Lanes<16>::kCapacity) return enqueue(bpe, 0, size, UINT64_MAX, narrow_);
-  if (bpe.has_suffix())
-    std::fill_n(joined_.data(), size, 1);
-  else
-    bpe.joins().find(neighbours_.data(), size, joined_.data());
-  std::fill_n(joined_.data() + size, kOvershoot, 1);
-  joined_[0] = joined_[size] = 0;
+  find_joins(bpe);
   StopCheck stop;
   for (size_t begin = 0, count; begin < size; begin += count) {
     stop.step();
     // As many fragments as fit share their lanes.
     const uint8_t* const joined = joined_.data() + begin;
     if (const auto ends = static_cast<uint16_t>(~to_bits<16>(joined)); ends > 1) {
-      enqueue(bpe, begin, count = std::bit_width(ends) - 1, ~uint64_t{ends}, narrow_);
+      count = std::bit_width(ends) - 1;
+      enqueue(bpe, begin, count, ~uint64_t{ends}, narrow_);
       continue;
     }
     count = std::find(joined + 16, joined + (size - begin), 0) - joined;
@@ -128,6 +123,15 @@ void Merger::add(const FastBpe& bpe, std::string_view word, ModelScratch& scratc
       merge_long(bpe, {symbols_.data() + begin, count}, scratch);
     }
   }
+}
+
+// The last flag that is clear is the one just past the word.
+void Merger::find_joins(const FastBpe& bpe) {
+  const size_t size = symbols_.size();
+  joined_.clear();
+  joined_.repeat(1, size + kOvershoot);
+  if (!bpe.has_suffix()) bpe.joins().find(neighbours_.data(), size, joined_.data());
+  joined_[size] = 0;
 }
 
 template <size_t kLanes>

@@ -48,7 +48,10 @@ class Merger {
 
   template <size_t kLanes>
   Lanes<kLanes>& open_lanes(size_t count, Queue<kLanes>& queue);
+  void find_joins(const FastBpe& bpe);
   void enqueue_bytes(const FastBpe& bpe, std::string_view word);
+  // Takes `count` of symbols_. Bit i of `joined` says that a merge may join the ith to the one
+  // before.
   template <size_t kLanes>
   void enqueue(const FastBpe& bpe, size_t begin, size_t count, uint64_t joined,
                Queue<kLanes>& queue);
@@ -64,7 +67,7 @@ class Merger {
   Queue<32> medium_;
   Queue<64> wide_;
   Buffer<uint32_t> symbols_, neighbours_, active_, firsts_;
-  Buffer<uint8_t> joined_;
+  Buffer<uint8_t> joined_;  // For each of symbols_.
   Buffer<const uint64_t*> entries_;
   Buffer<Token> tokens_;
   Ids long_ids_;
