@@ -5,6 +5,7 @@ import pytest
 
 from support.backtracking import find_all
 from support.patterns import marked, random_pattern, random_text, reference_marks
+from support.sanitizers import scaled
 from tokmill import _kernel
 from tokmill.compiler.pattern import parser, syntax
 from tokmill.compiler.pattern.boundaries import Meeting
@@ -22,7 +23,7 @@ def parsed_patterns(seed, count):
 
 
 def test_matches_equal_those_of_backtracking_and_of_the_reference():
-    for pattern, tree, rng in parsed_patterns(0, 700):
+    for pattern, tree, rng in parsed_patterns(0, scaled(700)):
         matcher, reference = compile_matcher(Pattern(regex=pattern)), reference_marks(pattern)
         for text in (random_text(rng, "ab1 \né") for _ in range(20)):
             assert matcher.find(text) == find_all(tree, text), (pattern, text)

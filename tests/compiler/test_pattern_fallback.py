@@ -5,6 +5,7 @@ from concurrent.futures import ThreadPoolExecutor
 import pytest
 
 from support.patterns import marked, random_pattern, random_text, reference_marks
+from support.sanitizers import scaled
 from tokmill.compiler.pattern.fallback import compile_fallback
 from tokmill.errors import ConfigError, InputError
 
@@ -16,7 +17,7 @@ CHOSEN = r"""
 
 def test_matches_are_those_of_the_reference():
     rng = random.Random(0)
-    for pattern in ["", *CHOSEN * 5, *(random_pattern(rng) for _ in range(500))]:
+    for pattern in ["", *CHOSEN * 5, *(random_pattern(rng) for _ in range(scaled(500)))]:
         find_all, reference = compile_fallback(pattern), reference_marks(pattern)
         for _ in range(10):
             text = random_text(rng, [*"aabxu1 \nsßé😀\u0301\0\\", "pL", "PL"])

@@ -7,15 +7,18 @@ import tokenizers
 
 import tokmill
 from support.components import build, t5_charsmap
+from support.sanitizers import SANITIZED
 
 BATCH = 4096
 
 
 @cache
 def batches(context):
-    """Every scalar value, each followed by `context`."""
+    """Every scalar value, each followed by `context`. Under a sanitizer, some of each width."""
     characters = [chr(point) for point in range(0x110000) if not 0xD800 <= point < 0xE000]
-    starts = range(0, len(characters), BATCH)
+    starts = (
+        (0, 0x2000, 0xF000, 0x1E000, 0x10F000) if SANITIZED else range(0, len(characters), BATCH)
+    )
     return [context.join(characters[start : start + BATCH]) + context for start in starts]
 
 

@@ -12,6 +12,7 @@ import pyarrow.parquet as pq
 import pytest
 import zstandard
 
+from support.sanitizers import too_slow_sanitized
 from tokmill import errors
 from tokmill.corpus import _streams
 from tokmill.corpus._readers import read_texts
@@ -227,6 +228,7 @@ def test_options_are_checked_at_once(options):
 
 
 @pytest.mark.parametrize("pack", [bytes, gzip.compress, zstandard.compress])
+@too_slow_sanitized
 def test_memory_does_not_follow_the_size(save, monkeypatch, pack):
     monkeypatch.setattr(_streams, "CHUNK_BYTES", 1 << 16)
     data = b"".join(b"%d %s\n" % (i**5, b"word " * 200) for i in range(20_000))

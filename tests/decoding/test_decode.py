@@ -14,6 +14,7 @@ from support.decoding import (
     make_tokenizer,
     random_decoder,
 )
+from support.sanitizers import scaled
 from support.texts import random_texts
 from tokmill import decoders
 from tokmill._decoding import Detokenizer
@@ -23,7 +24,7 @@ from tokmill.errors import ArgumentTypeError, IdRangeError
 
 def test_table_equals_chain_equals_reference():
     tables = 0
-    for seed in range(500):
+    for seed in range(scaled(500)):
         ours, theirs = (
             make_tokenizer(random_decoder(random.Random(seed), package) if seed else None, package)
             for package in (tokmill, tokenizers)
@@ -39,7 +40,7 @@ def test_table_equals_chain_equals_reference():
             assert ours.decode(ids, skip) == general.decode(ids, skip) == expected, (seed, ids)
             raw = ours._detokenizer().decode_bytes(ids, skip)
             assert raw == general.decode_bytes(ids, skip), (seed, ids)
-    assert 250 < tables < 500
+    assert scaled(250) < tables < scaled(500)
 
 
 @pytest.mark.parametrize(

@@ -8,12 +8,13 @@ import tokenizers
 
 import tokmill
 from support.decoding import TOKENS, ids_of, make_tokenizer, random_decoder
+from support.sanitizers import scaled
 from tokmill import decoders
 from tokmill.errors import ArgumentTypeError, ConfigError
 
 
 def test_random_chains_match_the_reference():
-    for seed in range(1000):
+    for seed in range(scaled(1000)):
         ours, theirs = (random_decoder(random.Random(seed), p) for p in (tokmill, tokenizers))
         assert json.loads(ours.__getstate__()) == json.loads(theirs.__getstate__())
         rng = random.Random(seed)

@@ -15,6 +15,7 @@ from support.decoding import (
     make_tokenizer,
     random_decoder,
 )
+from support.sanitizers import scaled
 from support.texts import random_texts
 from tokmill import decoders
 from tokmill._decoding.stream import MAX_SILENT_STEPS
@@ -53,7 +54,7 @@ def test_steps_match_the_reference(shared, name):
 
 
 def test_random_chains_step_as_the_reference_does_until_it_raises():
-    for seed in range(500):
+    for seed in range(scaled(500)):
         ours, theirs = (
             make_tokenizer(random_decoder(random.Random(seed), package), package)
             for package in (tokmill, tokenizers)

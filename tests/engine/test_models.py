@@ -10,6 +10,7 @@ import tokenizers
 import tokmill
 from support.paths import Paths
 from support.pipelines import assemble, byte_level, component, random_bpe, words_of
+from support.sanitizers import scaled
 
 
 def distribution(tokenizer, text, draws=4000):
@@ -54,7 +55,9 @@ def letters_tokenizer():
     return assemble(model, [], [byte_level()])
 
 
-@pytest.mark.parametrize("size", [15, 16, 24, 25, 64, 65, 255, 256, 1023, 1024, 1025, 1_000_000])
+@pytest.mark.parametrize(
+    "size", [15, 16, 24, 25, 64, 65, 255, 256, 1023, 1024, 1025, scaled(1_000_000)]
+)
 def test_words_on_both_sides_of_every_size_limit(size):
     paths, rng = Paths(letters_tokenizer()), random.Random(size)
     for word in ("a" * size, "".join(rng.choices("abc", k=size))):
@@ -100,7 +103,7 @@ def test_a_missing_unknown_token_is_an_error_only_when_needed(model):
         ours.encode_flat(["a", "?"])
 
 
-@pytest.mark.parametrize("seed", range(150))
+@pytest.mark.parametrize("seed", range(scaled(150)))
 def test_merges_that_tear_characters_apart(seed):
     """Characters start as one symbol, and words are divided, only where no merge can tell."""
     rng = random.Random(seed)

@@ -7,10 +7,11 @@ import pytest
 
 from support.paths import Paths
 from support.pipelines import random_tokenizer, sample_text, unless_it_panics
+from support.sanitizers import scaled
 from tokmill import _kernel
 
 # Raise this for a longer hunt.
-PIPELINES = int(os.environ.get("TOKMILL_RANDOM_PIPELINES", "120"))
+PIPELINES = int(os.environ.get("TOKMILL_RANDOM_PIPELINES", scaled(120)))
 
 
 def check_pipeline(seed):

@@ -9,6 +9,7 @@ from msgspec.structs import replace
 from tiktoken_ext import openai_public
 
 import tokmill
+from support.sanitizers import scaled
 from support.texts import random_texts
 from tokmill.compiler.pattern.matcher import compile_pattern
 from tokmill.errors import ArgumentTypeError, ConfigError, FormatError
@@ -136,7 +137,7 @@ def random_ranks(rng):
     return dict(zip(tokens, ids, strict=True))
 
 
-@pytest.mark.parametrize("seed", range(60))
+@pytest.mark.parametrize("seed", range(scaled(60)))
 def test_random_rank_files(seed):
     rng = random.Random(seed)
     ranks = random_ranks(rng)
@@ -157,7 +158,7 @@ def test_random_rank_files(seed):
 
 def test_any_merges_convert_exactly_or_not_at_all():
     outcomes = set()
-    for seed in range(150):
+    for seed in range(scaled(150)):
         rng = random.Random(seed)
         words = sorted({"".join(rng.choices("ab", k=rng.randint(2, 4))) for _ in range(7)})
         words.sort(key=lambda word: len(word) + rng.random() * 1.5)

@@ -10,6 +10,7 @@ import tokenizers
 
 import tokmill
 from support.compare import assert_same_encoding, assert_same_encodings
+from support.sanitizers import scaled
 from support.texts import added_contents, random_text
 from support.twins import outcome, small_twins
 
@@ -72,7 +73,7 @@ def assert_same_mappers(ours, theirs):
                 )
 
 
-@pytest.mark.parametrize("seed", range(200))
+@pytest.mark.parametrize("seed", range(scaled(200)))
 def test_encodings_and_arrays(seed):
     ours, theirs = random_twins(seed)
     assert json.loads(ours.to_str()) == json.loads(theirs.to_str())
@@ -135,7 +136,7 @@ def test_mappers(direction):
         assert_same_mappers(ours.encode(text, pair), theirs.encode(text, pair))
 
 
-@pytest.mark.parametrize("seed", range(40))
+@pytest.mark.parametrize("seed", range(scaled(40)))
 def test_editing_encodings(seed):
     results = []
     for tokenizer, plain, package in zip(

@@ -7,10 +7,12 @@ import numpy as np
 import pytest
 
 from support.compare import assert_same_encoding, assert_same_encodings
+from support.sanitizers import SANITIZED, scaled, too_slow_sanitized
 from support.texts import added_contents, random_texts
 from support.twins import EXAMPLES, FULL_SIZE, twins_of_json, twins_of_shared
 
-ALL_FILES = EXAMPLES + FULL_SIZE
+ONE_OF_EACH_KIND = ("ModernBERT-base", "bert-base-uncased", "gpt2", "mistral-7b", "t5-small")
+ALL_FILES = EXAMPLES + (ONE_OF_EACH_KIND if SANITIZED else FULL_SIZE)
 
 
 @pytest.fixture(scope="module", params=ALL_FILES)
@@ -37,7 +39,7 @@ def test_corpus_samples(twins, corpus_sample):
 
 
 def test_random_unicode(twins):
-    assert_same_results(*twins, random_texts(1, 150, added_contents(twins[1])))
+    assert_same_results(*twins, random_texts(1, scaled(150), added_contents(twins[1])))
 
 
 def test_vocabulary(twins):
@@ -88,6 +90,7 @@ def test_early_truncation_equals_late(twins, direction):
     assert early.word_ids == late.word_ids[part]
 
 
+@too_slow_sanitized
 def test_recorded_cases(shared):
     lines = (shared / "cases" / "cases.jsonl").read_text(encoding="utf-8").splitlines()
     assert lines

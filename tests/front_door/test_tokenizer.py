@@ -15,6 +15,7 @@ import tokenizers
 
 import tokmill
 from support.compare import assert_same_encoding, assert_same_encodings
+from support.sanitizers import scaled
 from support.texts import random_texts
 from support.twins import small_twins
 from tokmill import _threads
@@ -153,7 +154,7 @@ def test_threads_encode_while_one_edits(tok):
     allowed.append(tok.encode("The").tokens)
 
     def work(worker):
-        for step in range(60):
+        for step in range(scaled(60)):
             if worker == 0:
                 tok.normalizer = None if step % 2 else tokmill.normalizers.Lowercase()
             encoding = tok.encode("The")

@@ -1,19 +1,19 @@
 """Scripts in a fresh interpreter, for whatever forks, exits, signals or caps its memory."""
 
-import os
 import subprocess
 import sys
 import textwrap
 
 import pytest
 
+from support.sanitizers import CHECKS_THREADS, SANITIZED
+
 # Sanitizers reserve terabytes of addresses and replace the allocator.
-_PRELOADED = os.environ.get("LD_PRELOAD", "")
 measures_memory = pytest.mark.skipif(
-    sys.platform != "linux" or "san" in _PRELOADED, reason="needs Linux's own allocator and /proc"
+    sys.platform != "linux" or SANITIZED, reason="needs Linux's own allocator and /proc"
 )
 starts_threads_after_fork = pytest.mark.skipif(
-    "tsan" in _PRELOADED, reason="the thread sanitizer does not support it"
+    CHECKS_THREADS, reason="the thread sanitizer does not support it"
 )
 
 MEMORY_TOOLS = """

@@ -6,6 +6,7 @@ import pytest
 
 import tokmill
 from support.pipelines import assemble, component, random_stages, sample_text, words_of
+from support.sanitizers import scaled
 from tokmill.training._batches import line_batches
 
 NO_MODEL = component("BPE", vocab={}, merges=[])
@@ -24,7 +25,7 @@ def zipf_texts(count, seed=0):
     return [" ".join(f"w{int(rng.paretovariate(0.12))}" for _ in range(1000)) for _ in range(count)]
 
 
-@pytest.mark.parametrize("seed", range(60))
+@pytest.mark.parametrize("seed", range(scaled(60)))
 def test_counts_are_those_of_the_references_words(seed):
     rng = random.Random(seed)
     normalizers, pre_tokenizers = random_stages(rng)

@@ -7,6 +7,7 @@ import tokenizers
 
 import tokmill
 from support.pipelines import assemble, random_bpe, random_stages, sample_text, words_of
+from support.sanitizers import scaled, too_slow_sanitized
 from support.texts import random_texts
 from tokmill.cli import main
 
@@ -44,6 +45,7 @@ def test_extending_on_the_same_text_gives_what_training_further_would(tmp_path):
 
 
 @pytest.mark.parametrize("name", ["gpt2", "llama3", "mistral-7b", "roberta-base"])
+@too_slow_sanitized
 def test_extend_keeps_every_id_and_shortens_the_new_text(shared, corpus_sample, tmp_path, name):
     old, texts = tokmill.load(shared / "tokenizers" / f"{name}.json"), corpus_sample("cjk")
     new = reference_of(tokmill.extend(old, write_corpus(tmp_path, texts), new_tokens=500))
@@ -65,6 +67,7 @@ def test_extend_adds_missing_characters_and_leaves_added_tokens_alone():
 
 
 @pytest.mark.parametrize("name", ["llama3", "mistral-7b", "roberta-base", "ModernBERT-base"])
+@too_slow_sanitized
 def test_prune_keeps_the_corpus_as_it_was_and_can_encode_anything(
     shared, corpus_sample, tmp_path, name
 ):
@@ -79,7 +82,7 @@ def test_prune_keeps_the_corpus_as_it_was_and_can_encode_anything(
     )
 
 
-@pytest.mark.parametrize("seed", range(60))
+@pytest.mark.parametrize("seed", range(scaled(60)))
 def test_prune_keeps_the_corpus_under_any_pipeline(tmp_path, seed):
     rng = random.Random(seed)
     stages, texts = random_stages(rng), [sample_text(rng) + "a" for _ in range(30)]
@@ -108,6 +111,7 @@ def test_other_models_are_refused(tmp_path):
         tokmill.prune(words, write_corpus(tmp_path, ["a"]))
 
 
+@too_slow_sanitized
 def test_commands_write_folders_that_transformers_loads(tmp_path, capsys):
     from transformers import AutoTokenizer
 

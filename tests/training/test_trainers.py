@@ -11,6 +11,7 @@ import pytest
 import tokenizers
 
 import tokmill
+from support.sanitizers import scaled, too_slow_sanitized
 from support.texts import random_texts
 from tokmill import ArgumentTypeError, ConfigError, Tokenizer, models, pre_tokenizers, trainers
 
@@ -159,6 +160,7 @@ def test_word_level_equals_the_reference(options):
 
 @pytest.mark.parametrize("corpus", ["prose", "code", "world"])
 @pytest.mark.parametrize("kind", ["WordPiece", "Unigram"])
+@too_slow_sanitized
 def test_held_out_text_compresses_as_well_as_with_the_reference(corpus_sample, kind, corpus):
     texts = corpus_sample(corpus, 200_000)
     held_out, rest = texts[::4], [text for at, text in enumerate(texts) if at % 4]
@@ -175,7 +177,7 @@ def test_held_out_text_compresses_as_well_as_with_the_reference(corpus_sample, k
 @pytest.mark.parametrize("kind", KINDS)
 def test_training_is_repeatable_at_every_thread_count(kind):
     rng, results = random.Random(0), set()
-    texts = ["".join(rng.choices("abcdefgé東 ", k=40)) for _ in range(3000)]
+    texts = ["".join(rng.choices("abcdefgé東 ", k=40)) for _ in range(scaled(3000))]
     try:
         for threads in (1, 2, 5):
             tokmill.set_threads(threads)

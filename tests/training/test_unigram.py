@@ -10,6 +10,7 @@ import numpy as np
 import pytest
 import tokenizers
 
+from support.sanitizers import scaled
 from tokmill import ConfigError, Tokenizer, models, pre_tokenizers
 from tokmill._kernel import UnigramLattice
 from tokmill.trainers import UnigramTrainer
@@ -66,11 +67,11 @@ def test_the_lattice_equals_enumeration(seed):
 
 
 def test_very_long_words_lose_no_weight():
-    word = "".join(random.Random(0).choices("abcdé東", k=20_000))
+    word = "".join(random.Random(0).choices("abcdé東", k=scaled(20_000)))
     lattice, occurrences = UnigramLattice.seed(*WordTable.of({word: 2**40}), 16, [])
     uses = lattice.expected_counts(occurrences / occurrences.sum())
     assert uses @ lattice.lengths() == pytest.approx(2**40 * len(word), rel=1e-4)
-    assert train(["ab" * 100_000], vocab_size=5).count("ab" * 80) < 20
+    assert train(["ab" * scaled(100_000)], vocab_size=5).count("ab" * 80) < 20
 
 
 def test_unigram_options_shape_the_vocabulary():
@@ -112,8 +113,8 @@ def test_ctrl_c_stops_unigram_training():
     before = tokenizer.to_str()
     counts = tokenizer.count_words(TEXTS)
     timer = threading.Timer(0.2, _thread.interrupt_main)
-    timer.start()
     with pytest.raises(KeyboardInterrupt):
+        timer.start()
         tokenizer.train_from_counts(counts, UnigramTrainer(n_sub_iterations=2**31))
     timer.join()
     assert tokenizer.to_str() == before

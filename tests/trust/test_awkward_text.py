@@ -5,6 +5,7 @@ from pathlib import Path
 
 import pytest
 
+from support.sanitizers import scaled
 from support.twins import small_twins, twins_of_shared
 from tokmill import Regex, pre_tokenizers
 
@@ -18,17 +19,17 @@ def assert_same_tokens(ours, reference, size):
 
 
 def test_a_small_vocabulary():
-    assert_same_tokens(*small_twins(normalizer={"type": "NFC"}), 70_000)
+    assert_same_tokens(*small_twins(normalizer={"type": "NFC"}), scaled(70_000))
 
 
 @pytest.mark.parametrize("name", ["gpt2", "mistral-7b", "bert-base-uncased", "t5-small"])
 def test_real_files(shared, name):
-    assert_same_tokens(*twins_of_shared(shared, name), 40_000)
+    assert_same_tokens(*twins_of_shared(shared, name), scaled(40_000))
 
 
 def test_a_million_digits_under_a_look_ahead():
     split = pre_tokenizers.Split(Regex(r"\d{1,3}(?=(?:\d{3})*\b)"), "isolated")
-    digits = TEXTS["digits"](1_000_000)
+    digits = TEXTS["digits"](scaled(1_000_000))
     groups = [group for group, _ in split.pre_tokenize_str(digits)]
     assert groups == [digits[0], *(digits[at : at + 3] for at in range(1, len(digits), 3))]
 

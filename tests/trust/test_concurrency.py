@@ -9,6 +9,7 @@ import pytest
 
 import tokmill
 from support.processes import run_script, starts_threads_after_fork
+from support.sanitizers import SANITIZED, scaled
 from support.texts import random_texts
 from tokmill import models, normalizers, pre_tokenizers
 
@@ -88,13 +89,13 @@ def test_a_batch_sees_one_state_while_another_thread_edits():
     assert answers["a"] != answers["b"]
 
     def edit():
-        for content in "ab" * 15:
+        for content in "ab" * scaled(15):
             tokenizer.normalizer[0].content = content
             tokenizer.add_tokens([f"<unused {tokenizer.get_vocab_size()}>"])
             assert tokenizer.encode_flat(TEXTS).ids.tobytes() == answers[content]
 
     def encode():
-        for _ in range(30):
+        for _ in range(scaled(30)):
             assert tokenizer.encode_flat(TEXTS).ids.tobytes() in answers.values()
 
     together(edit, encode, encode, encode)
@@ -164,7 +165,7 @@ def test_a_child_forked_after_a_parallel_batch_is_correct_and_parallel():
     assert run_script(SETUP, script) == "True"
 
 
-@starts_threads_after_fork
+@pytest.mark.skipif(SANITIZED, reason="the child may inherit a sanitizer's lock while it is held")
 def test_a_fork_while_other_threads_encode_and_compile():
     script = """
         import itertools
@@ -244,8 +245,8 @@ def test_ctrl_c_stops_a_call_and_leaves_the_tokenizer_usable(call):
         assert slow.encode("ab").ids == [0, 1]
         word = "a" * 20_000_000
         signal.signal(signal.SIGINT, signal.default_int_handler)
-        threading.Timer(0.4, os.kill, (os.getpid(), signal.SIGINT)).start()
         try:
+            threading.Timer(0.4, os.kill, (os.getpid(), signal.SIGINT)).start()
             {call}
         except KeyboardInterrupt:
             print(slow.encode_flat(["ab" * 20_000] * 4).ids.tolist() == [0, 1] * 80_000)
@@ -254,8 +255,8 @@ def test_ctrl_c_stops_a_call_and_leaves_the_tokenizer_usable(call):
 
 
 def test_a_signal_handler_may_encode_during_a_call():
-    script = """
-        word = "ab" * 1_000_000
+    script = f"""
+        word = "ab" * {scaled(1_000_000)}
         wanted, answers = tokenizer.count(word), []
 
         def handle(*_):
