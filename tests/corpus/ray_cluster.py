@@ -1,6 +1,7 @@
 """Checks on a real cluster of two nodes. test_ray.py runs them in a network namespace."""
 
 import gzip
+import inspect
 import json
 import os
 import random
@@ -32,7 +33,9 @@ ray.cloudpickle.register_pickle_by_value(sys.modules[__name__])
 
 @pytest.fixture(scope="module")
 def cluster():
-    cluster = Cluster(enable_token_auth=False)
+    # Before Ray 2.61 a test cluster has no token, and no option for one.
+    has_option = "enable_token_auth" in inspect.signature(Cluster).parameters
+    cluster = Cluster(enable_token_auth=False) if has_option else Cluster()
     try:
         cluster.add_node(**NODE)
         cluster.add_node(**NODE)
