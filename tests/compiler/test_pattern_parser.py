@@ -6,6 +6,7 @@ import re
 import pytest
 from tokenizers import Regex, decoders
 
+import tokmill
 from support.backtracking import find_all
 from support.patterns import marked, random_pattern, random_text, reference_marks
 from tokmill.compiler import charset, unicode
@@ -133,6 +134,16 @@ def test_sets(pattern):
 def test_left_to_oniguruma(pattern):
     with pytest.raises(Unsupported):
         parse(pattern)
+
+
+@pytest.mark.parametrize("form", ["{N", "a{N", "a{Nb}", "a{N,", "a{,N", "a{1,N", "a+?{1,N,}"])
+def test_the_counts_of_an_unclosed_brace_have_their_limit(form):
+    largest, too_large = form.replace("N", "100000"), form.replace("N", "100001")
+    assert_reads_as_reference(largest, [f"a{largest}"])
+    with pytest.raises(Exception, match="too big number"):
+        Regex(too_large)
+    with pytest.raises(tokmill.ConfigError, match="too big number"):
+        tokmill.Regex(too_large)
 
 
 def test_deepest_nesting():

@@ -19,6 +19,7 @@ from tokmill.compiler.pattern.syntax import (
 _MAX_COUNT = 100_000  # Oniguruma's own limit.
 _COUNTS = {"?": (0, 1), "*": (0, None), "+": (1, None)}
 _INTERVAL = r"\{(?=,?[0-9])([0-9]*)(,?)([0-9]*)\}"
+_COUNTS_AHEAD = r"(?=\{([0-9]*),?([0-9]*))"
 _COMMENT = r"\(\?#(?:[^\\)]|\\[\s\S])*\)"
 _LAYOUT = r"[ \t\n\r\f]+|#[^\n]*"
 
@@ -158,6 +159,10 @@ class _Parser:
         if found := scanner.match(r"([?*+])([?+]?)"):
             return *_COUNTS[found[1]], found[2]
         if not (found := scanner.match(_INTERVAL)):
+            # A brace that is not closed is plain text, but Oniguruma checks its counts first.
+            if unclosed := scanner.match(_COUNTS_AHEAD):
+                for digits in unclosed.groups():
+                    _count(digits or "0")
             return None
         least = _count(found[1] or "0")
         if not found[2]:
