@@ -127,7 +127,7 @@ def test_merges_that_tear_characters_apart(seed):
         paths.check(text)
 
 
-@pytest.mark.parametrize("seed", range(60))
+@pytest.mark.parametrize("seed", range(scaled(60)))
 def test_learned_merges_that_tear_characters_apart(seed):
     """Learning makes most characters whole before it uses them, and yet takes parts of some."""
     rng = random.Random(seed)
