@@ -85,7 +85,8 @@ class Cache {
     insert(*place.bucket, place.key(role), values, false);
   }
 
-  // The table starts small and grows with use, so that light users stay light.
+  // The table starts small and grows with use, so that light users stay light. A full spill starts
+  // over.
   void make_room() {
     if (stores_ > stores_before_growth_) [[unlikely]] {
       resize(table_bytes_ * kGrowth);

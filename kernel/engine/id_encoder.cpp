@@ -228,7 +228,7 @@ void IdEncoder::encode_misses() {
 void IdEncoder::write(size_t begin, size_t end) {
   const Cache::Values* const last = queue_.values.data() + end;
   for (const Cache::Values* at = last - (end - begin); at < last; ++at) {
-    uint32_t* out = out_.room(Cache::Values::kMostIds * (last - at) + 16);
+    uint32_t* out = out_.room(Cache::Values::kMostIds * (last - at) + simd::kSpareIds);
     at = simd::back_end().copy_ids(at, last, out);
     out_.end_at(out);
     if (at == last) return;

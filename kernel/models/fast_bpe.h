@@ -17,7 +17,7 @@ namespace tokmill {
 
 class FastBpe {
  public:
-  // The most symbols that Merger takes at once. Longer tokens get no merge here.
+  // The most symbols that Merger takes at once.
   static constexpr size_t kMostSymbols = 62;
 
   // With an alphabet, words are read as bytes, each of which stands for that character. Null if

@@ -44,6 +44,9 @@ class FastBpeBuilder {
 
  private:
   static constexpr uint32_t kOneCharacter = kNoId - 1;
+  // In characters of the vocabulary, of which four can start as one symbol if they stand for bytes.
+  // No fragment that Merger takes can hold a longer token.
+  static constexpr size_t kLongestToken = 4 * FastBpe::kMostSymbols;
 
   uint32_t symbol_of(uint32_t id) {
     if (id == kNoId) return PairTable::kNone;
@@ -69,11 +72,11 @@ class FastBpeBuilder {
 
   // The rank of the merge that completes the token when it is merged alone; kNoId if none does.
   uint32_t final_rank(std::string_view token) const {
-    uint32_t ids[FastBpe::kMostSymbols];
-    Merge merges[FastBpe::kMostSymbols];
+    uint32_t ids[kLongestToken];
+    Merge merges[kLongestToken];
     size_t count = 0;
     for (const char* at = token.data(); at < token.data() + token.size();) {
-      if (count == FastBpe::kMostSymbols) return kNoId;
+      if (count == kLongestToken) return kNoId;
       if ((ids[count++] = bpe_.char_id(utf8::next(at))) == kNoId) return kNoId;
     }
     if (count < 2) return count ? kOneCharacter : kNoId;
@@ -120,7 +123,7 @@ class FastBpeBuilder {
     for (uint32_t rank = 0; rank < rules.size(); ++rank) {
       const Bpe::Rule& rule = rules[rank];
       if (chosen[rule.id] == rank) usable_.push_back(rule);
-      if (chosen[rule.id] == rank || tokens_[rule.id].size() > FastBpe::kMostSymbols) {
+      if (chosen[rule.id] == rank || tokens_[rule.id].size() > kLongestToken) {
         note_use(rank, text_of(rule.left, left), text_of(rule.right, right));
       }
     }

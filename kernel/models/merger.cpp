@@ -19,7 +19,7 @@ constexpr uint32_t order_of(uint32_t merged, size_t lane) {
 constexpr uint32_t kNoMerge = order_of(PairTable::kNone, 0);
 
 // Of a short word, past which 16 bytes can be read.
-bool is_ascii(std::string_view word) {
+bool is_short_ascii(std::string_view word) {
   const auto first_other = [&](size_t at) {
     return std::countr_zero(load<uint64_t>(word.data() + at) & 0x8080808080808080) / 8u;
   };
@@ -96,7 +96,7 @@ void copy_lanes(const FastBpe& bpe, const Lanes& lanes, Ids& out) {
 
 void Merger::add(const FastBpe& bpe, std::string_view word, ModelScratch& scratch) {
   if (bpe.reads_bytes() && !bpe.has_suffix() && word.size() <= Lanes<16>::kCapacity &&
-      is_ascii(word)) {
+      is_short_ascii(word)) {
     return enqueue_bytes(bpe, word);
   }
   bpe.spell(word, symbols_, neighbours_);

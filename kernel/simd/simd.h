@@ -41,6 +41,7 @@ struct Marks {
 
 // The output is seldom in the processor's cache, which on its own fetches too little ahead.
 constexpr size_t kIdsAhead = 256;
+constexpr size_t kSpareIds = 16;
 
 // By the letter after a backslash, the character that both stand for; or zero.
 inline constexpr auto kJsonEscapes = [] {
@@ -67,7 +68,7 @@ struct BackEnd {
   size_t (*look_up)(Table table, uint64_t role, const char* text, const uint32_t* bounds,
                     size_t count, Values* found, uint16_t* slow);
   // Copies ids to `out`, which it moves, up to the first values that do not hold theirs, and
-  // returns those or `end`. May write 16 ids too many.
+  // returns those or `end`. May write kSpareIds too many.
   const Values* (*copy_ids)(const Values* at, const Values* end, uint32_t*& out);
   // Copies some of the start of a JSON string's content, with the escapes in kJsonEscapes undone,
   // and moves both pointers. Stops before any other escape, quote or control character. May write

@@ -46,7 +46,7 @@ class Encoding(PackedIds):
         self._become(Record())
 
     def __len__(self) -> int:
-        return len(self._packed) // ID_BYTES
+        return len(self._packed or b"") // ID_BYTES
 
     def __repr__(self) -> str:
         return (

@@ -131,10 +131,7 @@ class Tokenizer(Editable):
             and truncation is None
             and padding is None
         ):
-            try:
-                job = self._direct_jobs[add_special_tokens]
-            except KeyError:
-                job = self._own_job(add_special_tokens)
+            job = self._direct_jobs.get(add_special_tokens) or self._own_job(add_special_tokens)
             if job.one_text is not None:
                 return job.one_text.encode(Encoding, job, sequence)
         row = [as_source(sequence, is_pretokenized, "sequence")]

@@ -148,6 +148,30 @@ def test_learned_merges_that_tear_characters_apart(seed):
         paths.check("".join(rng.choices(chars, k=rng.randint(1, 70))))
 
 
+@pytest.mark.parametrize("ignore_merges", [False, True])
+@pytest.mark.parametrize("char", "aџ\u3000😀")
+@pytest.mark.parametrize("length", [15, 16, 20, 21, 31, 32, 61, 62, 63, 82, 83, 124, 125, 248, 249])
+def test_a_long_token_forms_however_few_symbols_it_starts_as(char, length, ignore_merges):
+    stages = [byte_level(use_regex=False)]
+    (unit,) = words_of([char], [], stages)
+    merges = [[unit[:at], unit[at]] for at in range(1, len(unit))]
+    runs = [1]
+    while runs[-1] < length:
+        step = max(run for run in runs if run + runs[-1] <= length)
+        merges.append([unit * runs[-1], unit * step])
+        runs.append(runs[-1] + step)
+    merges.append([unit * (length - 1), unit])  # A second way to make the longest.
+    tokens = dict.fromkeys(
+        [*unit, "x", *(part for pair in merges for part in (*pair, "".join(pair)))]
+    )
+    vocab = {token: i for i, token in enumerate(tokens)}
+    model = component("BPE", vocab=vocab, merges=merges, ignore_merges=ignore_merges)
+    paths = Paths(assemble(model, [], stages))
+    assert paths.ours.encode(char * length + "x").ids == [vocab[unit * length], vocab["x"]]
+    for count in (length - 1, length, length + 1, 2 * length):
+        paths.check(char * count)
+
+
 def test_every_way_to_hold_a_string_is_read_alike(machine):
     tokenizer = tokmill.Tokenizer(tokmill.models.BPE())
     rng = random.Random(0)

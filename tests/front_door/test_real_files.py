@@ -42,6 +42,17 @@ def test_random_unicode(twins):
     assert_same_results(*twins, random_texts(1, scaled(150), added_contents(twins[1])))
 
 
+def test_the_longest_tokens_in_company(twins):
+    """Corpora seldom have them, and they meet every limit on the size of a word."""
+    ours, theirs = twins
+    vocab = theirs.get_vocab()
+    longest = sorted(vocab, key=lambda token: (len(token), token))[-scaled(300) :]
+    spelled = theirs.decode_batch([[vocab[token]] for token in longest], False)
+    texts = [text for one in spelled for text in (one, one + one[-1:], one[:1] + 2 * one)]
+    expected = [encoding.ids for encoding in theirs.encode_batch_fast(texts)]
+    assert [encoding.ids for encoding in ours.encode_batch(texts)] == expected
+
+
 def test_vocabulary(twins):
     ours, theirs = twins
     for with_added in (True, False):

@@ -306,3 +306,8 @@ def test_an_encoding_outlives_its_tokenizer_and_then_frees_it(tok):
     del encoding
     gc.collect()
     assert job() is None
+
+
+def test_an_encoding_that_was_never_initialized_is_empty():
+    encoding = tokmill.Encoding.__new__(tokmill.Encoding)
+    assert (len(encoding), encoding.ids, encoding.offsets) == (0, [], [])
