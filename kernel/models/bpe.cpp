@@ -32,10 +32,14 @@ class Queue {
   bool empty() const { return heap_.empty(); }
   void push(Candidate candidate) {
     heap_.push(candidate);
-    std::ranges::push_heap(heap_, std::greater{}, &Candidate::rank_and_position);
+    std::ranges::push_heap(heap_, std::greater{});
+  }
+  // The next two are among them.
+  std::span<const Candidate> upcoming() const {
+    return {heap_.data(), std::min<size_t>(heap_.size(), 3)};
   }
   Candidate pop() {
-    std::ranges::pop_heap(heap_, std::greater{}, &Candidate::rank_and_position);
+    std::ranges::pop_heap(heap_, std::greater{});
     const Candidate top = heap_.back();
     heap_.resize(heap_.size() - 1);
     return top;
@@ -142,7 +146,7 @@ void Bpe::merge_symbols(ModelScratch& scratch, Buffer<Token>& out) const {
     symbol.with_next =
         symbol.next < count ? merges_.find(symbol.id, symbols[symbol.next].id) : Merge{};
     if (symbol.with_next.id != kNoId) {
-      queue.push({uint64_t{symbol.with_next.rank} << 32 | at, symbol.with_next.id});
+      queue.push(uint64_t{symbol.with_next.rank} << 32 | at);
     }
   };
   StopCheck stop;
@@ -157,6 +161,8 @@ void Bpe::merge_symbols(ModelScratch& scratch, Buffer<Token>& out) const {
   while (!queue.empty()) {
     stop.step();
     const Candidate top = queue.pop();
+    // The symbols of an enormous word do not fit the cache.
+    for (const Candidate next : queue.upcoming()) __builtin_prefetch(symbols + uint32_t(next));
     if (options_.dropout > 0) {
       // A dropped merge gets another chance once any other has been taken.
       if (scratch.uniform() < options_.dropout) {
@@ -166,12 +172,12 @@ void Bpe::merge_symbols(ModelScratch& scratch, Buffer<Token>& out) const {
       for (const Candidate& dropped : scratch.dropped) queue.push(dropped);
       scratch.dropped.clear();
     }
-    const auto at = static_cast<uint32_t>(top.rank_and_position);
+    const uint32_t at = static_cast<uint32_t>(top), id = rules_[top >> 32].id;
     Symbol& left = symbols[at];
-    if (left.with_next.id != top.id) continue;  // A merge beside it has outdated the candidate.
+    if (left.with_next.id != id) continue;  // A merge beside it has outdated the candidate.
     Symbol& right = symbols[left.next];
     right.with_next = {};
-    left.id = top.id;
+    left.id = id;
     left.size += right.size;
     left.next = right.next;
     if (left.next < count) symbols[left.next].previous = at;

@@ -28,10 +28,7 @@ struct ModelScratch {
     uint32_t id, size, previous, next;
     Merge with_next;
   };
-  struct Candidate {
-    uint64_t rank_and_position;
-    uint32_t id;
-  };
+  using Candidate = uint64_t;  // The rank of a merge, above its position.
   struct PathEnd {
     double score;
     uint32_t begin, id;
