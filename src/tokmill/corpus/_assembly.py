@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections import deque
 from collections.abc import Generator
+from concurrent.futures import ThreadPoolExecutor
 from contextlib import closing
 
 import msgspec
@@ -87,13 +88,20 @@ def _pass_parts(folder: Folder, parts: deque[Part], documents: int, discard: boo
 def _read(
     job: Job, parts: list[Part], skip: int, advance: Advance
 ) -> Generator[Batch | tuple[Ids, Ends], None, None]:
-    for part in parts:
-        if part.is_stored(job.folder):
-            yield from read_stored(job, part, skip)
-            advance(part.size)
-        else:
-            yield from read_part(job, part, skip, advance)
-        skip = max(skip - part.tally(job.folder).documents, 0)
+    # Saving a tally waits for the disk to take the shard so far, so reading goes on meanwhile.
+    with ThreadPoolExecutor(1) as recorder:
+        recording = recorder.submit(lambda: None)
+        for part in parts:
+            if part.is_stored(job.folder):
+                yield from read_stored(job, part, skip)
+                advance(part.size)
+                tally = part.tally(job.folder)
+            else:
+                tally = yield from read_part(job, part, skip, advance)
+                recording.result()
+                recording = recorder.submit(part.record, job.folder, tally)
+            skip = max(skip - tally.documents, 0)
+        recording.result()
 
 
 def _check_inputs(recipe: Recipe, tallies: list[Tally]) -> None:

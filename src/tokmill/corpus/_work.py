@@ -71,6 +71,9 @@ class Part:
     def tally(self, folder: Folder) -> Tally:
         return read_record(self.path(folder, "json"), Tally)
 
+    def record(self, folder: Folder, tally: Tally) -> None:
+        folder.save(self.path(folder, "json"), tally)
+
     def discard_ids(self, folder: Folder) -> None:
         for suffix in ("ids", "ends"):
             with suppress(FileNotFoundError):
@@ -91,10 +94,14 @@ def run_part(job: Job, part: Part, advance: Advance = lambda size: None) -> None
     if part.is_stored(job.folder):
         return
     encoder = load_encoder(job.tokenizer, job.options)
+
+    def read_and_record() -> Generator[Batch, None, None]:
+        part.record(job.folder, (yield from read_part(job, part, 0, advance)))
+
     with (
         Draft(job.folder, part.path(job.folder, "ids")) as ids_file,
         Draft(job.folder, part.path(job.folder, "ends")) as ends_file,
-        closing(ahead(read_part(job, part, 0, advance))) as batches,
+        closing(ahead(read_and_record())) as batches,
         closing(ahead(encoder.encode(batch) for batch in batches)) as encoded,
     ):
         tokens = 0
@@ -106,8 +113,8 @@ def run_part(job: Job, part: Part, advance: Advance = lambda size: None) -> None
         ids_file.publish()
 
 
-def read_part(job: Job, part: Part, skip: int, advance: Advance) -> Generator[Batch, None, None]:
-    """The documents after the first `skip`. At the end, records the tally and the bad records."""
+def read_part(job: Job, part: Part, skip: int, advance: Advance) -> Generator[Batch, None, Tally]:
+    """The documents after the first `skip`. At the end, publishes the bad records."""
     tally, options = Tally(), read_options(job.options)
     side_file: Draft | None = None
     reported = unit_start = 0
@@ -143,8 +150,8 @@ def read_part(job: Job, part: Part, skip: int, advance: Advance) -> Generator[Ba
                 yield Batch(data, starts[first:], ends[first:])
         if side_file:
             side_file.publish()
-    job.folder.save(part.path(job.folder, "json"), tally)
     report(part.size)
+    return tally
 
 
 def read_stored(job: Job, part: Part, skip: int) -> Iterator[tuple[Ids, Ends]]:
