@@ -13,7 +13,7 @@ import tokenizers
 import tokmill
 from support import pipelines
 from support.decoding import random_decoder
-from support.paths import _columns, plan_of
+from support.paths import _columns, plan_of, unpack_ids
 from targets import REFUSALS
 from tokmill import _kernel
 
@@ -47,10 +47,10 @@ def check(data):
     except REFUSALS:
         return
     ids = expected[0]
-    assert _kernel.unpack_ids(fast.encode(text)) == ids
+    assert unpack_ids(fast.encode(text)) == ids
     assert _columns(fast, text) == expected
-    assert _kernel.unpack_ids(fast.encode(text, keep + 1)) == ids[: keep + 1]
-    assert _kernel.unpack_ids(fast.encode(text, keep + 1, True)) == ids[-keep - 1 :]
+    assert unpack_ids(fast.encode(text, keep + 1)) == ids[: keep + 1]
+    assert unpack_ids(fast.encode(text, keep + 1, True)) == ids[-keep - 1 :]
     cut = fast.last_cut(text[: keep * len(text) // 255])
     if cut:
         parts = fast.encode_part(text[:cut], True), fast.encode_part(text[cut:], False)

@@ -83,9 +83,6 @@ void expect_unpacking(std::span<const uint32_t> ids) {
   for (const uint32_t id : ids) __builtin_prefetch(&shared_ints[id % kSharedInts]);
 }
 
-void bind_lists(nb::module_& module) {
-  module.def("unpack_ids", unpack_ids);
-  module.def("split_rows", split_rows);
-}
+void bind_lists(nb::module_& module) { module.def("split_rows", split_rows); }
 
 }  // namespace tokmill::bindings

@@ -22,8 +22,9 @@ void Cache::store(const Place& place, std::string_view text, Role role,
 void Cache::empty_spill() {
   for (simd::Bucket& bucket : buckets()) {
     for (const size_t i : {0, 1}) {
-      if (bucket.values[i].count() > Values::kMostIds)
-        bucket.keys[i] = {}, bucket.values[i] = Values{};
+      if (bucket.values[i].count() <= Values::kMostIds) continue;
+      bucket.keys[i] = {};
+      bucket.values[i] = Values{};  // A long text of zero bytes would find them.
     }
   }
   spill_.clear();

@@ -19,6 +19,10 @@ def plan_of(text, fast=True):
     return compile_plan(*parts, compile_model(spec.model), match_special=True, fast=fast)
 
 
+def unpack_ids(packed):
+    return memoryview(packed).cast("I").tolist()
+
+
 def every_cut(plan, text):
     cuts = [len(text)]
     while cuts[-1] > 0:
@@ -39,8 +43,8 @@ class Paths:
         expected = self.reference.encode(text, add_special_tokens=False)
         assert_same_encoding(self.ours.encode(text, add_special_tokens=False), expected, text)
         ids = expected.ids
-        assert _kernel.unpack_ids(self.general.encode(text)) == ids, f"general path: {text!r}"
-        assert _kernel.unpack_ids(self.fast.encode(text)) == ids, f"fast path: {text!r}"
+        assert unpack_ids(self.general.encode(text)) == ids, f"general path: {text!r}"
+        assert unpack_ids(self.fast.encode(text)) == ids, f"fast path: {text!r}"
         assert _columns(self.fast, text) == _columns(self.general, text), f"offsets: {text!r}"
         if len(text) < 1000:
             spans = pairwise(every_cut(self.fast, text))
@@ -51,7 +55,7 @@ class Paths:
         """Reading only one end of a text gives that end of its tokens."""
         whole = _columns(self.general, text)
         for from_end, kept in ((False, slice(keep)), (True, slice(-keep, None))):
-            assert _kernel.unpack_ids(self.fast.encode(text, keep, from_end)) == whole[0][kept]
+            assert unpack_ids(self.fast.encode(text, keep, from_end)) == whole[0][kept]
             ids, offsets, *_ = _columns(self.fast, text, keep, from_end)
             assert (ids, offsets) == (whole[0][kept], whole[1][kept])
 

@@ -6,8 +6,6 @@ from collections.abc import Sequence
 from dataclasses import replace
 from functools import lru_cache
 
-import msgspec
-
 from tokmill import _kernel
 from tokmill.compiler import charset, unicode
 from tokmill.compiler.byte_level import ALPHABET
@@ -15,7 +13,12 @@ from tokmill.compiler.cuts.rule import NO_CUTS, Rule
 from tokmill.compiler.cuts.tables import compile_cuts
 from tokmill.compiler.models import merge_rule
 from tokmill.compiler.partition import memberships
-from tokmill.compiler.stages import added_token_steps, normalizer_steps, pre_tokenizer_steps
+from tokmill.compiler.stages import (
+    added_token_steps,
+    normalize_token,
+    normalizer_steps,
+    pre_tokenizer_steps,
+)
 from tokmill.compiler.steps.base import Step
 from tokmill.compiler.steps.splitters import AddedTokens
 from tokmill.spec import models
@@ -64,7 +67,7 @@ def arrange_steps(
     steps = list(normalizer_steps(normalizer))
     if steps:
         stages = [step.stage for step in steps]
-        normalized = [_normalize(token, stages) for token in normalized]
+        normalized = [normalize_token(token, stages) for token in normalized]
         steps += added_token_steps(normalized, match_special)
     else:
         raw += added_token_steps(normalized, match_special)
@@ -107,8 +110,3 @@ def _prove(steps: Sequence[Step], rule: Rule) -> _kernel.Cuts | None:
         if step.makes_words or not rule.allows_none:
             rule = step.rule_before(rule)
     return compile_cuts(rule, steps)
-
-
-def _normalize(token: AddedToken, stages: list[_kernel.Stage]) -> AddedToken:
-    splits = _kernel.run_stages(stages, token.content)
-    return msgspec.structs.replace(token, content="".join(split[0] for split in splits))

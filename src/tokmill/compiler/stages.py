@@ -5,6 +5,8 @@ from __future__ import annotations
 from collections.abc import Sequence
 from functools import cache, lru_cache
 
+from msgspec.structs import replace
+
 from tokmill import _kernel
 from tokmill.compiler import charset, unicode
 from tokmill.compiler.byte_level import WORD_PATTERN
@@ -121,6 +123,11 @@ def added_token_steps(tokens: Sequence[AddedToken], match_special: bool) -> list
     tokens = [token for token in tokens if token.content]
     can_match = any(match_special or not token.special for token in tokens)
     return [AddedTokens(tokens, match_special)] if can_match else []
+
+
+def normalize_token(token: AddedToken, stages: list[_kernel.Stage]) -> AddedToken:
+    splits = _kernel.run_stages(stages, token.content)
+    return replace(token, content="".join(split[0] for split in splits))
 
 
 def added_token_stages(tokens: Sequence[AddedToken], *, match_special: bool) -> list[_kernel.Stage]:

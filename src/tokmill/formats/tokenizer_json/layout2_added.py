@@ -9,11 +9,8 @@ from __future__ import annotations
 from bisect import bisect_right
 from collections.abc import Iterable, Iterator
 
-from msgspec.structs import replace
-
-from tokmill import _kernel
 from tokmill.compiler import charset, unicode
-from tokmill.compiler.stages import normalizer_stages
+from tokmill.compiler.stages import normalize_token, normalizer_stages
 from tokmill.spec.added_tokens import AddedToken
 from tokmill.spec.tokenizer import Tokenizer
 
@@ -28,18 +25,13 @@ def differences(spec: Tokenizer) -> Iterator[tuple[int, str]]:
             continue
         note = ""
         if normalized and (stages := normalizer_stages(spec.normalizer)):
-            tokens = {at: _normalize(token, stages) for at, token in tokens.items()}
+            tokens = {at: normalize_token(token, stages) for at, token in tokens.items()}
             note = " once normalized"
         tokens = {at: token for at, token in tokens.items() if token.content}
         for at in _after_stripping(tokens):
             yield at, f"a token that starts with whitespace{note}, and may follow an rstrip,"
         for at, inner in _after_rejecting(tokens):
             yield at, f"a single_word token inside which {inner!r:.80} may start{note}"
-
-
-def _normalize(token: AddedToken, stages: list[_kernel.Stage]) -> AddedToken:
-    parts = _kernel.run_stages(stages, token.content)
-    return replace(token, content="".join(part[0] for part in parts))
 
 
 def _no_longer_special(tokens: tuple[AddedToken, ...]) -> Iterator[int]:
