@@ -5,7 +5,8 @@ import random
 import pytest
 
 import tokmill
-from support.chats import CHATML, ROLES, TEMPLATES, phrase
+from support.chats import CHATML, ROLES, TEMPLATES, pair, phrase, said
+from tokmill._chat import encoding
 from tokmill._chat.messages import checked_messages
 from tokmill._chat.rendering import Renderer
 from tokmill._chat.sandbox import Template
@@ -93,3 +94,57 @@ def test_a_template_that_only_copies_runs_twice(monkeypatch):
     renderer = Renderer(Config(), template=CHATML.replace("m.content", "m.content|trim"))
     texts = [renderer.text([{"role": "user", "content": f" {n} "}]) for n in range(9)]
     assert (texts[8], len(runs)) == ("<|im_start|>user\n8<|im_end|>\n", 2)
+
+
+def encoded(chat):
+    try:
+        return chat.text, chat.ids.tolist(), chat.assistant_mask.tolist()
+    except tokmill.ConfigError as error:
+        return chat.text, chat.ids.tolist(), str(error)
+
+
+def assert_batch_equals_single_chats(source, chats, **options):
+    tok, _ = pair()
+    batch = tok.encode_chat_batch(chats, template=source, **options)
+    for messages, chat in zip(chats, batch, strict=True):
+        alone = tok.encode_chat(messages, template=source, **options)
+        assert encoded(chat) == encoded(alone), (source[:200], messages)
+
+
+@pytest.mark.skipif(not TEMPLATES, reason="needs trl")
+def test_ids_and_masks_from_the_outlines_of_real_templates():
+    rng, edges = random.Random(0), ["\n\nYes", "<think>\n", "<b> ", "<|im_end|>", "<|finish|>", "a"]
+    for source in sorted(set(TEMPLATES.values()), key=lambda source: (len(source), source))[1::6]:
+        chats = [said(*(rng.choice([phrase(rng), *edges]) for _ in range(4))) for _ in range(12)]
+        try:
+            pair()[0].encode_chat(chats[0], template=source)
+        except tokmill.InputError:  # It takes content only in parts.
+            continue
+        assert_batch_equals_single_chats(source, chats, trusted=rng.random() < 0.3)
+
+
+@pytest.mark.parametrize(
+    ("turn", "after", "contents"),
+    [
+        ("{{ '<|im_start|>' + m.role + ':' + m.content }}<|im_end|>", "", ["Well, yes", "Well"]),
+        ("{{ '<|im_start|>' + m.role + ':' + m.content }}", "<|im_end|>", ["<b> ", "<b>"]),
+        ("{{ '<|im_start|>' + m.role + ':' + m.content }} ", "<|im_end|>", ["<b>", "b"]),
+        ("{{ '<|im_start|>' + m.role + ':' + m.content }}", "{{ messages[0].content }}", ["None"]),
+    ],
+)
+@pytest.mark.parametrize("prompted", [False, True])
+def test_contents_that_move_the_edge_of_a_span(turn, after, contents, prompted):
+    prompt = "{% if add_generation_prompt %}<|im_start|>assistant:Well,{% endif %}"
+    source = "{% for m in messages %}" + turn + "{% endfor %}" + after + prompt
+    chats = [said(text, text, "Why?", text) for text in ["So", "So", "So", *contents]]
+    assert_batch_equals_single_chats(source, chats, add_generation_prompt=prompted)
+
+
+def test_the_spans_of_an_outline_are_found_once(monkeypatch):
+    runs, find = [], encoding.assistant_spans
+    monkeypatch.setattr(encoding, "assistant_spans", lambda *given: runs.append(1) or find(*given))
+    chats = pair()[0].encode_chat_batch(
+        [said("Hi", "tide " * n) for n in range(1, 9)], template=CHATML
+    )
+    learned = pair()[0].decode(chats[7].ids[chats[7].assistant_mask], skip_special_tokens=False)
+    assert (learned, len(runs)) == ("tide " * 8 + "<|im_end|>\n", 3)

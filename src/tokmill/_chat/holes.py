@@ -12,6 +12,8 @@ from typing import Any, NoReturn
 from tokmill._chat.marked import NO_TURN, Marked, Part, marked, parts_of
 
 _MAX_PARTS = 256
+# Of two characters, so that a search that skips one still meets it.
+BLANK = "\uffff\uffff"
 
 
 class Looked(BaseException):
@@ -82,6 +84,22 @@ class Hole:
     __getattr__ = __getitem__ = __iter__ = __len__ = __hash__ = __repr__ = __format__ = _look
     __eq__ = __ne__ = __lt__ = __le__ = __gt__ = __ge__ = _look
     __int__ = __float__ = __index__ = __mod__ = __rmod__ = __mul__ = __rmul__ = _look
+
+
+class Blanked(str):
+    """A rendering with BLANK for each content. It answers only what no content could change."""
+
+    def startswith(self, prefix: Any, start: Any = None, end: Any = None) -> bool:
+        known, blank, _ = super().__getitem__(slice(start, end)).partition(BLANK[0])
+        if blank and prefix != known and prefix.startswith(known):
+            raise Looked
+        return known.startswith(prefix)
+
+    def endswith(self, suffix: Any, start: Any = None, end: Any = None) -> bool:
+        return Blanked(super().__getitem__(slice(start, end))[::-1]).startswith(suffix[::-1])
+
+    def __getitem__(self, key: Any) -> str:
+        return _look() if BLANK[0] in (text := super().__getitem__(key)) else text
 
 
 def with_slots(chunks: Iterable[str], written: list[tuple[str, Marked]]) -> Iterator[str]:

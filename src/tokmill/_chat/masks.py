@@ -23,7 +23,7 @@ from operator import itemgetter
 from typing import Any, NamedTuple
 
 from tokmill._chat.events import ASSISTANT_ROLES
-from tokmill._chat.marked import INTERJECTION, NO_TURN, Marked
+from tokmill._chat.marked import INTERJECTION, NO_TURN, Marked, Part
 from tokmill._chat.messages import checked_messages
 from tokmill._chat.sandbox import Template
 from tokmill.errors import ConfigError, InputError
@@ -72,12 +72,19 @@ class Shape(NamedTuple):
 
 
 def assistant_spans(
-    template: Template, variables: Mapping[str, Any], messages: Sequence[Any], text: Marked
+    template: Template,
+    variables: Mapping[str, Any],
+    messages: Sequence[Any],
+    parts: Sequence[Part],
+    text: str,
 ) -> list[int]:
-    """The start and the end of each span of `text`. Raises ConfigError if they are in doubt."""
+    """The start and the end of each span of `text`. Raises ConfigError if they are in doubt.
+
+    `text` may be `Blanked`, so patterns must read only what the template wrote.
+    """
     roles, spans = {message["role"] for message in messages}, []
     if template.is_tagged:
-        spans = [at for turn, start, _, end in _stretches(text) if turn > 0 for at in (start, end)]
+        spans = [at for turn, start, _, end in _stretches(parts) if turn > 0 for at in (start, end)]
         if spans:
             return spans
     for role in roles.difference(ASSISTANT_ROLES):
@@ -89,10 +96,10 @@ def assistant_spans(
     if not template.is_tagged:
         shape = _shape_of(template, variables)
         _require_no_fault(shape, messages, roles)
-        spans = _spans(shape, text)
+        spans = _spans(shape, parts, text)
         if spans and spans[-1] == len(text):
             prompts = shape.prompts if variables["add_generation_prompt"] else ()
-            spans[-1] -= _trailer(text, spans[-2], prompts)
+            spans[-1] -= _trailer(parts, text, spans[-2], prompts)
     if not spans:
         raise _defeat("writes nothing in the assistant's turns of this chat")
     return spans
@@ -128,11 +135,11 @@ def _defeat(fault: str, remedy: str = _ADD_TAGS) -> ConfigError:
     return ConfigError(f"there is no assistant mask, because the chat template {fault}; {remedy}")
 
 
-def _stretches(text: Marked) -> list[_Stretch]:
+def _stretches(parts: Sequence[Part]) -> list[_Stretch]:
     found, at = [], 0
-    for turn, parts in groupby(text.parts, itemgetter(2)):
+    for turn, alike in groupby(parts, itemgetter(2)):
         start, literal_end = at, -1
-        for part, is_trusted, _ in parts:
+        for part, is_trusted, _ in alike:
             if not is_trusted and literal_end < 0:
                 literal_end = at
             at += len(part)
@@ -140,8 +147,8 @@ def _stretches(text: Marked) -> list[_Stretch]:
     return found
 
 
-def _spans(shape: Shape, text: Marked) -> list[int]:
-    stretches, spans, whole = _stretches(text), list[int](), str.__str__(text)
+def _spans(shape: Shape, parts: Sequence[Part], whole: str) -> list[int]:
+    stretches, spans = _stretches(parts), list[int]()
     last_turn = taken = 0
     for index, (turn, start, literal_end, end) in enumerate(stretches, 1):
         if turn <= 0:
@@ -167,13 +174,13 @@ def _spans(shape: Shape, text: Marked) -> list[int]:
     return spans
 
 
-def _trailer(text: Marked, start: int, prompts: Sequence[str]) -> int:
+def _trailer(parts: Sequence[Part], text: str, start: int, prompts: Sequence[str]) -> int:
     """How much follows the end of a turn that runs from `start` to the end of `text`.
 
     The last pass of the loop may write the prompt, or the space that goes before a next word.
     """
     written = [len(prompt) for prompt in prompts if text.endswith(prompt, start + 1)]
-    _, is_trusted, _ = text.parts[-1]
+    _, is_trusted, _ = parts[-1]
     return min(written, default=int(is_trusted and text.endswith("> ", start)))
 
 
@@ -228,7 +235,7 @@ class _Trials:
         if (text := self._first_rendering(talk)) is None:
             return Shape(fault="fails on a plain trial chat")
         whole = str.__str__(text)
-        turn = next((s for s in _stretches(text) if s.turn > 0), _Stretch(0, 0, 0, 0))
+        turn = next((s for s in _stretches(text.parts) if s.turn > 0), _Stretch(0, 0, 0, 0))
         opening, _, closing = whole[turn.start : turn.end].partition(_ANSWERS[0])
         tool_talk = self._tool_talk({"x": _ARGUMENT})
         if self._render(tool_talk, _TOOLS) is None:
@@ -308,7 +315,7 @@ class _Trials:
         prompted, bare = self._render(talk, tools, prompt=True), self._render(talk, tools)
         if not (prompted and bare):
             return []
-        last = _stretches(prompted)[-1]
+        last = _stretches(prompted.parts)[-1]
         starts = [last.start] if last.turn == NO_TURN and last.literal_end == last.end else []
         starts += [len(bare)] if prompted.startswith(bare) else []
         return [text for start in starts if (text := str.__str__(prompted)[start:]).strip()]
@@ -320,7 +327,7 @@ class _Trials:
 
 
 def _learned(shape: Shape, text: Marked) -> list[str]:
-    spans, whole = _spans(shape, text), str.__str__(text)
+    spans = _spans(shape, text.parts, whole := str.__str__(text))
     return [whole[start:end] for start, end in zip(spans[::2], spans[1::2], strict=True)]
 
 

@@ -12,7 +12,7 @@ from collections.abc import Mapping, Sequence
 from functools import partial
 from typing import Any
 
-from tokmill._chat.holes import Hole, Looked, Slot, with_slots
+from tokmill._chat.holes import BLANK, Blanked, Hole, Looked, Slot, with_slots
 from tokmill._chat.marked import Marked, Part, marked
 from tokmill._chat.sandbox import Template
 from tokmill.errors import TokenizerError
@@ -23,23 +23,36 @@ _SLOTS_A_MESSAGE = 4
 _Messages = Sequence[dict[str, Any]]
 
 
-class _Outline:
+class Outline:
+    """The parts of a rendering, some of which are slots for the messages' contents."""
+
     def __init__(self, parts: Sequence[Part]) -> None:
         self._parts: list[Part] = []
-        self.slots: list[tuple[int, int, bool, int]] = []
+        self.slots: list[tuple[int, int, bool]] = []
         for text, is_trusted, turn in parts:
             if type(text) is Slot:
-                self.slots.append((len(self._parts), text.message, text.is_stripped, turn))
+                self.slots.append((len(self._parts), text.message, text.is_stripped))
+                text = BLANK
             elif is_trusted and self._parts and self._parts[-1][1:] == (True, turn):
                 text = self._parts.pop()[0] + text
             self._parts.append((text, is_trusted, turn))
+        self._texts = [text for text, _, _ in self._parts]
+
+    def texts(self, messages: _Messages) -> list[str]:
+        """That of each part."""
+        texts = self._texts.copy()
+        for place, message, is_stripped in self.slots:
+            content = messages[message]["content"]
+            texts[place] = content.strip() if is_stripped else content
+        return texts
 
     def filled(self, messages: _Messages) -> Marked:
-        parts = self._parts.copy()
-        for place, message, is_stripped, turn in self.slots:
-            content = messages[message]["content"]
-            parts[place] = content.strip() if is_stripped else content, False, turn
-        return marked("".join([part[0] for part in parts]), parts)
+        texts = self.texts(messages)
+        parts = [(text, *part[1:]) for text, part in zip(texts, self._parts, strict=True)]
+        return marked("".join(texts), parts)
+
+    def blanked(self) -> tuple[Sequence[Part], Blanked]:
+        return self._parts, Blanked("".join(self._texts))
 
 
 class Outlines:
@@ -48,7 +61,10 @@ class Outlines:
     def __init__(self, template: Template) -> None:
         self._template = template
         self._seen: set[object] = set()
-        self._outlines: dict[object, _Outline | None] = {}
+        self._outlines: dict[object, Outline | None] = {}
+
+    def known(self, messages: _Messages) -> Outline | None:
+        return self._outlines.get(_roles_if_plain(messages)) if self._outlines else None
 
     def render(self, variables: Mapping[str, Any], messages: _Messages) -> Marked:
         """`messages` come from `checked_messages`."""
@@ -60,7 +76,7 @@ class Outlines:
             self._seen.add(roles)
         return self._template.render({**variables, "messages": messages})
 
-    def _trace(self, variables: Mapping[str, Any], messages: _Messages) -> _Outline | None:
+    def _trace(self, variables: Mapping[str, Any], messages: _Messages) -> Outline | None:
         if "random" in self._template.source:
             return None
         written: list[tuple[str, Marked]] = []
@@ -71,7 +87,7 @@ class Outlines:
             )
         except (Looked, TokenizerError):
             return None
-        outline = _Outline(text.parts)
+        outline = Outline(text.parts)
         return outline if len(outline.slots) <= _SLOTS_A_MESSAGE * len(messages) else None
 
 

@@ -43,7 +43,7 @@ class Renderer:
             "documents": checked_dicts(documents, "documents", 'with a "title" and a "text"'),
             "add_generation_prompt": require_flag(add_generation_prompt, "add_generation_prompt"),
         }
-        self._outlines = Outlines(self.template)
+        self.outlines = Outlines(self.template)
         self._continued = continue_final_message
         if not isinstance(continue_final_message, str):
             is_on = require_flag(continue_final_message, "continue_final_message")
@@ -57,7 +57,7 @@ class Renderer:
     def render(self, messages: list[dict[str, Any]]) -> Marked:
         """`messages` come from `checked_messages`."""
         if not self._continued:
-            return self._outlines.render(self.variables, messages)
+            return self.outlines.render(self.variables, messages)
         name = f"messages[{len(messages) - 1}]"
         last, unfinished = _with_end(messages[-1], str(self._continued), name)
         text = self.template.render({**self.variables, "messages": [*messages[:-1], last]})

@@ -23,8 +23,8 @@ from tokmill.errors import TokenizerError
 
 _Item = TypeVar("_Item")
 
-# A job that takes less than this starts no process.
-ALONE_SECONDS = 0.1
+# A job that takes less than this starts no process, since that takes about as long.
+ALONE_SECONDS = 1.0
 # How many results may wait behind one that a twin has not yet given, as while it starts.
 _MAX_WAITING = 64
 _START = f"import sys; sys.path[:] = sys.argv[1:]; from {__name__} import serve; serve()"

@@ -144,10 +144,11 @@ class _Chats(ExitStack):
         bad: list[BadRecord] = []
         options = read_options(self._options)
         for unit in log.units():
+            names = unit.input_file.fields or options.fields
             for row in read_rows(unit, options, bad.append, log.report, unchanged=True):
                 yield from bad
                 bad.clear()
-                yield renamed(row, unit.input_file.fields or options.fields)
+                yield renamed(row, names)
         yield from bad
 
 
