@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
-from itertools import pairwise
+from itertools import pairwise, starmap
 from typing import Any
 
 import numpy as np
@@ -69,38 +69,53 @@ def lengths_of(blocks: Sequence[Block]) -> Ends:
     return np.concatenate([block.lengths for block in blocks])
 
 
-def place(blocks: Sequence[Block], order: Ends, places: Ends, target: Ids) -> None:
-    """Copies document `order[i]`, counted through all the blocks, to `target[places[i]:]`."""
-    by_document = np.full(sum(map(len, blocks)), -1, np.int64)
-    by_document[order] = places
-    first = 0
-    for block in blocks:
-        own = by_document[first : first + len(block)]
-        block[own >= 0].copy_to(target, own[own >= 0])
-        first += len(block)
-
-
 def joined(blocks: Sequence[Block], order: Ends | None = None) -> tuple[Ids, Ends]:
     """The ids of the documents in `order`, or of all, end to end, and where each ends."""
-    lengths = lengths_of(blocks)
-    order = np.arange(len(lengths)) if order is None else order
-    lengths = lengths[order]
-    ends, ids = lengths.cumsum(), np.empty(lengths.sum(), blocks[0].ids.dtype)
-    place(blocks, order, ends - lengths, ids)
+    owners, chosen = _chosen(blocks, slice(None) if order is None else order)
+    ends, ids = chosen.lengths.cumsum(), np.empty(chosen.tokens, chosen.ids.dtype)
+    _copy(blocks, owners, chosen, ids, ends - chosen.lengths)
     return ids, ends
 
 
 def in_chunks(blocks: Sequence[Block], order: Ends) -> Iterator[tuple[Ids, Ends]]:
     """What `joined` gives, a few documents at a time."""
-    owners = np.repeat(np.arange(len(blocks)), list(map(len, blocks)))[order]
-    starts = np.concatenate([block.starts for block in blocks])[order]
-    lengths = lengths_of(blocks)[order]
-    chunks = (lengths.cumsum() - lengths) // (BLOCK_TOKENS // _CHUNKS)
-    for first, last in pairwise([*np.flatnonzero(np.diff(chunks, prepend=-1)), len(order)]):
-        ends = lengths[first:last].cumsum()
-        ids = np.empty(ends[-1], blocks[0].ids.dtype)
-        for owner in np.flatnonzero(np.bincount(owners[first:last])).tolist():
-            own = np.flatnonzero(owners[first:last] == owner)
-            part = Block(blocks[owner].ids, starts[own + first], lengths[own + first])
-            part.copy_to(ids, ends[own] - part.lengths)
+    owners, chosen = _chosen(blocks, order)
+    places = chosen.lengths.cumsum() - chosen.lengths
+    for own in _chunks(places, 1):
+        ends = chosen.lengths[own].cumsum()
+        ids = np.empty(ends[-1], chosen.ids.dtype)
+        _copy(blocks, owners[own], chosen[own], ids, places[own] - places[own.start])
         yield ids, ends
+
+
+def in_rows(
+    blocks: Sequence[Block], order: Ends, counts: Ends, seq_len: int, pad_id: int
+) -> Iterator[tuple[Ids, Ends]]:
+    """A few padded rows at a time. Row i gets the next `counts[i]` of the documents in `order`."""
+    owners, chosen = _chosen(blocks, order)
+    places = chosen.lengths.cumsum() - chosen.lengths
+    places += np.repeat(np.arange(len(counts)) * seq_len - places[counts.cumsum() - counts], counts)
+    for own in _chunks(places, seq_len):
+        starts = places[own] - places[own.start]
+        ids = np.full((starts[-1] // seq_len + 1) * seq_len, pad_id, chosen.ids.dtype)
+        _copy(blocks, owners[own], chosen[own], ids, starts)
+        yield ids, starts + chosen.lengths[own]
+
+
+def _chosen(blocks: Sequence[Block], order: Ends | slice) -> tuple[Ends, Block]:
+    """Which block has each document, counted through all of them, and where in that."""
+    owners = np.repeat(np.arange(len(blocks)), list(map(len, blocks)))
+    starts = np.concatenate([block.starts for block in blocks])
+    return owners[order], Block(blocks[0].ids, starts, lengths_of(blocks))[order]
+
+
+def _chunks(places: Ends, row: int) -> Iterator[slice]:
+    numbers = places // row // (BLOCK_TOKENS // _CHUNKS // row + 1)
+    return starmap(slice, pairwise([*np.flatnonzero(np.diff(numbers, prepend=-1)), len(places)]))
+
+
+def _copy(blocks: Sequence[Block], owners: Ends, chosen: Block, target: Ids, places: Ends) -> None:
+    for owner in np.flatnonzero(np.bincount(owners)).tolist():
+        own = np.flatnonzero(owners == owner)
+        part = Block(blocks[owner].ids, chosen.starts[own], chosen.lengths[own])
+        part.copy_to(target, places[own])

@@ -77,18 +77,20 @@ class ExampleEncoder:
                 faults.append(Fault(at, reason, options.on_error == "stop"))
                 continue
             length = len(ids)
-            ids, mask = ids[: options.seq_len], mask[: options.seq_len]
+            if options.seq_len and length > options.seq_len:
+                ids, mask = ids[: options.seq_len], mask[: options.seq_len]
             mask[:1] = False  # Nothing comes before it, or in a packed row, another example.
             if len(ids) < length and options.on_too_long != "truncate":
                 faults.append(Fault(at, *self._too_long(length)))
-            elif not mask.any():
+            elif not np.count_nonzero(mask):
                 faults.append(Fault(at, *self._no_labels(len(ids) < length)))
             else:
                 rows.append(ids)
                 masks.append(mask)
                 text_bytes += len(text) if text.isascii() else len(text.encode())
                 truncated += len(ids) < length
-        marked = np.concatenate(rows).view(np.int32) | np.concatenate(masks) * LEARNED
+        marked = np.concatenate(rows).view(np.int32)
+        marked |= np.concatenate(masks) * LEARNED
         ends = np.cumsum(list(map(len, rows)), dtype=np.int64)[1:]
         return Examples(marked, ends, text_bytes, truncated, faults)
 

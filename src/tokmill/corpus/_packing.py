@@ -18,7 +18,7 @@ from itertools import chain
 import numpy as np
 
 from tokmill.corpus import _blocks
-from tokmill.corpus._blocks import DOCUMENT_COST, Block, Ends, Ids, joined, lengths_of, place
+from tokmill.corpus._blocks import DOCUMENT_COST, Block, Ends, Ids, in_rows, joined, lengths_of
 
 # Best-fit looks at no fewer pieces than this at once, however long they are.
 _LEAST_PIECES = 1024
@@ -34,11 +34,12 @@ def whole_rows(
     if best_fit:
         for blocks, rows in _windows(pieces, seq_len):
             order = np.fromiter(chain.from_iterable(rows), np.int64)
-            yield _lay_out(blocks, order, np.fromiter(map(len, rows), np.int64), seq_len, pad_id)
+            counts = np.fromiter(map(len, rows), np.int64)
+            yield from in_rows(blocks, order, counts, seq_len, pad_id)
         return
-    step = _blocks.BLOCK_TOKENS // seq_len + 1
-    for some in (block[at : at + step] for block in pieces for at in range(0, len(block), step)):
-        yield _lay_out([some], np.arange(len(some)), np.ones(len(some), np.int64), seq_len, pad_id)
+    for block in pieces:
+        counts = np.ones(len(block), np.int64)
+        yield from in_rows([block], np.arange(len(block)), counts, seq_len, pad_id)
 
 
 def _pieces(block: Block, seq_len: int) -> Block:
@@ -102,15 +103,3 @@ def best_fit_rows(lengths: Ends, seq_len: int) -> tuple[list[list[int]], list[in
 def _as_they_came(rows: Iterable[list[int]]) -> list[list[int]]:
     """Each row stands where its longest piece stood, or training would meet them by length."""
     return [sorted(row) for row in sorted(rows)]
-
-
-def _lay_out(
-    blocks: list[Block], order: Ends, counts: Ends, seq_len: int, pad_id: int
-) -> tuple[Ids, Ends]:
-    """Row i gets the next `counts[i]` of the pieces in `order`."""
-    lengths = lengths_of(blocks)[order]
-    starts = lengths.cumsum() - lengths
-    starts += np.repeat(np.arange(len(counts)) * seq_len - starts[counts.cumsum() - counts], counts)
-    ids = np.full(len(counts) * seq_len, pad_id, blocks[0].ids.dtype)
-    place(blocks, order, starts, ids)
-    return ids, starts + lengths

@@ -266,9 +266,11 @@ class _Parquet(Format):
         )
         # For ids this takes half the time of the defaults, and gives smaller files.
         settings = {"use_dictionary": False, "compression": "zstd", "write_statistics": False}
-        self._file = parquet.ParquetWriter(self._ids.file, self._schema, **settings)
+        self._file = parquet.ParquetWriter(
+            self._ids.file, self._schema, write_batch_size=1 << 16, **settings
+        )
         self.callback(self._close)
-        self._held: Ids = np.empty(0, self._dtype)
+        self._held: list[Ids] = []
         # Where the held rows end, and the sequences within them.
         self._held_ends: Ends = np.empty(0, np.int64)
         self._held_inner: Ends = np.empty(0, np.int64)
@@ -294,12 +296,13 @@ class _Parquet(Format):
                 ids, ends, inner = _without_padding(ids, inner, self._seq_len)
             elif self._options.packing == "pad":  # A row's padding is a sequence of its own.
                 inner = np.union1d(inner, ends)
+        before = sum(map(len, self._held))
         if LENGTHS_COLUMN in self._schema.names:
-            self._held_inner = np.concatenate([self._held_inner, inner + len(self._held)])
-        self._held_ends = np.concatenate([self._held_ends, ends + len(self._held)])
-        self._held = np.concatenate([self._held, ids])
+            self._held_inner = np.concatenate([self._held_inner, inner + before])
+        self._held_ends = np.concatenate([self._held_ends, ends + before])
+        self._held.append(ids)
         # Groups follow from the rows alone, however those arrive.
-        while len(self._held) >= _ROW_GROUP_TOKENS:
+        while sum(map(len, self._held)) >= _ROW_GROUP_TOKENS:
             self._write_group(int(self._held_ends.searchsorted(_ROW_GROUP_TOKENS)) + 1)
 
     def _lists(self, offsets: Ids, values: Ids) -> Any:
@@ -318,7 +321,8 @@ class _Parquet(Format):
             rows = 1
         offsets = np.insert(self._held_ends[:rows], 0, 0).astype(np.int32)
         tokens = int(offsets[-1])
-        ids, lists = self._held[:tokens], self._lists
+        held = np.concatenate(self._held) if self._held[1:] else self._held[0]
+        ids, lists = held[:tokens], self._lists
         values = _ids_and_labels(ids) if self._options.chat else [ids]
         columns = [lists(offsets, each) for each in values]
         if LENGTHS_COLUMN in self._schema.names:
@@ -328,7 +332,7 @@ class _Parquet(Format):
             self._held_inner = self._held_inner[firsts[-1] :] - tokens
         with naming_errors(self._ids.path, "write"):
             self._file.write_table(self._arrow.Table.from_arrays(columns, schema=self._schema))
-        self._held, self._held_ends = self._held[tokens:], self._held_ends[rows:] - tokens
+        self._held, self._held_ends = [held[tokens:]], self._held_ends[rows:] - tokens
 
 
 def _without_padding(ids: Ids, ends: Ends, seq_len: int) -> tuple[Ids, Ends, Ends]:
