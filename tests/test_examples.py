@@ -4,6 +4,8 @@ import subprocess
 import sys
 from pathlib import Path
 
+import pytest
+
 EXAMPLES = Path(__file__).parent.parent / "examples"
 
 
@@ -45,6 +47,7 @@ def test_question_answering():
     assert findings == {"no answer", "on the ebb tide"}
 
 
+@pytest.mark.skipif(sys.version_info >= (3, 15), reason="dill 0.4.1 cannot pickle functions there")
 def test_datasets_map():
     assert run("datasets_map") == ["1000 rows", "High tide number 999 comes at noon."]
 

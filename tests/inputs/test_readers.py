@@ -144,6 +144,8 @@ REFUSED = [
     ("a.parquet", b"version https://git-lfs.github.com/spec/v1\n", "git lfs pull"),
     ("a.xz", lzma.compress(CLEAN)[:-3], "lzma data is truncated"),
     ("a.bz2", bz2.compress(CLEAN) + b"BZh9" + bytes(99_999), "bz2 data is damaged"),
+    ("a.bz2", bz2.compress(CLEAN) + bz2.compress(CLEAN)[1:], "bz2 data is damaged"),
+    ("a.xz", lzma.compress(CLEAN) + lzma.compress(CLEAN).replace(b"XZ", b"xz"), "is damaged"),
     ("a.json", json.dumps(RECORDS, indent=1).encode()[:-2], "line 21 ends inside the array"),
     ("a.json", b'[\n{"text": "a"},\n{"text" "b"}]', "line 3 is not valid JSON"),
     ("a.json", b'[\n{"text": "a"},\n{"text": "\xff"}]', "line 3 is not valid UTF-8"),

@@ -98,9 +98,11 @@ def install():
     ctypes.WinDLL, ctypes.WinError = lambda *_, **__: library, _error
     ctypes.get_last_error = lambda: _last_error[0]
     os.O_NOINHERIT, os.replace, os.symlink, subprocess.Popen = 0, _replace, _refuse, _Popen
+    os.supports_dir_fd.clear()
     for module in (os, signal, mmap):
         for name in POSIX_NAMES[module.__name__]:
             vars(module).pop(name, None)
+    importlib.reload(shutil)  # It chooses its ways by what `os` has.
     shutil._USE_CP_SENDFILE = False
     sys.modules.update(dict.fromkeys(set(POSIX_MODULES) - {"posix"}))
     sys.modules["msvcrt"] = SimpleNamespace(

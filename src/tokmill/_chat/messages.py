@@ -73,9 +73,10 @@ def _message(given: Any, index: int, own_tokens: re.Pattern[str] | None) -> dict
         if not isinstance(given, dict):
             raise ArgumentTypeError(f"messages[{index}] must be a dict, not {given!r:.80}")
     role, content = given.get("role"), given.get("content")
-    is_usual = len(given) == 2 and type(role) is type(content) is str and role in _TRUSTED_ROLES
-    if is_usual and not (own_tokens and role in ASSISTANT_ROLES and own_tokens.search(content)):
-        return {**given, "role": _TRUSTED_ROLES[role]}
+    if len(given) == 2 and type(role) is str and type(content) is str and role in _TRUSTED_ROLES:
+        has_own = own_tokens and role in ASSISTANT_ROLES and own_tokens.search(content)
+        if not has_own:
+            return {**given, "role": _TRUSTED_ROLES[role]}
     message = {
         key: value if type(value) is str else plain_data(value)
         for key, value in given.items()

@@ -31,7 +31,7 @@ class Tap(io.BufferedIOBase):
 
     def __init__(self, file: Any, limit: int | None = None) -> None:
         self._file, self._left = file, limit
-        self.position = 0
+        self.position, self.gave_end = 0, False
         self.head = self._ahead = self._fetch(HEAD_BYTES)
 
     def readable(self) -> bool:
@@ -43,6 +43,7 @@ class Tap(io.BufferedIOBase):
         data, self._ahead = self._ahead[:size], self._ahead[size:]
         data += self._fetch(size - len(data))
         self.position += len(data)
+        self.gave_end |= size > 0 and not data
         return data
 
     read1 = read
@@ -76,8 +77,9 @@ class _Unpacked:
     def read(self, size: int) -> bytes:
         try:
             data: bytes = self._file.read(size)
-            # bz2 and lzma take a damaged stream that follows a whole one for the end.
-            if len(data) < size and self._stored.read(1):
+            # bz2 and lzma take a damaged stream that follows a whole one for the end, and then
+            # ask for nothing more.
+            if len(data) < size and not self._stored.gave_end:
                 raise OSError("it goes on after its end")
         except Exception as error:  # Each library has a class of its own.
             if isinstance(error, MemoryError) or getattr(error, "errno", None):
