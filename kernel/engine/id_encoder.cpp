@@ -264,6 +264,7 @@ void IdEncoder::merge_words() {
     queue_.ids.room(Cache::Values::kMostIds);
     settle(queue_.misses[index], first, queue_.ids.size());
   }
+  merger.clear();  // Or it would hold an enormous word's ids while they are copied once more.
 }
 
 // Turns each unknown piece into words, encodes all the words together, and caches the results. A

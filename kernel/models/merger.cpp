@@ -54,6 +54,7 @@ void Merger::add_long(const FastBpe& bpe, std::string_view word, ModelScratch& s
   if (!windows_) windows_ = std::make_unique<Merger>();
   const char *const begin = word.data(), *const end = begin + word.size();
   const size_t first = ready_ids_.size();
+  ready_ids_.room(word.size());  // Room costs nothing until it is written, but growing leaves gaps.
   Ids ids;
   for (const char* done = begin; done < end;) {
     const char *from = done, *to;
@@ -197,7 +198,7 @@ void Merger::copy_early_ids(const FastBpe& bpe, size_t word, Ids& out) const {
 void Merger::clear() {
   fragments_.clear();
   rounds_.clear();
-  ready_ids_.clear();
+  ready_ids_.clear_and_trim();
   probes_.clear();
   for (const FragmentMemo::Slot& slot : novel_) memo_.store(slot);
   novel_.clear();

@@ -81,6 +81,7 @@ void Automaton::find(std::string_view text, StepScratch& scratch) const {
     if (cells_end - cell >= kBetweenChecks && (cells_end - cell) % kBetweenChecks < kStretch)
       check_stop();
   }
+  scratch.states.clear_and_trim();  // An enormous word has yet to be merged.
 }
 
 }  // namespace tokmill

@@ -12,6 +12,7 @@ from typing import Any, BinaryIO
 from msgspec import UnsetType
 
 from tokmill import _kernel
+from tokmill._base import platform
 from tokmill._formats import cautions
 from tokmill._formats.folder import Folder
 from tokmill._runtime.pipeline import Pipeline
@@ -89,6 +90,7 @@ def remembered(key: object, folder: Folder, make: Callable[[Folder], Pipeline]) 
     if is_clean and len(pipeline.spec.model.vocab) >= MIN_TOKENS:
         _store(entry, pipeline, watched.facts)
         pipeline.vocabulary.model.stored_as = _name(key, watched.facts)
+        platform.release_free_memory()  # Compiling leaves about 80 bytes of it for each token.
     return pipeline
 
 
