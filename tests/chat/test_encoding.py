@@ -114,6 +114,7 @@ def test_messages_may_be_dataclasses_and_are_left_alone(tok):
 
 
 def test_the_names_of_reasoning_come_in_the_order_of_transformers():
+    pytest.importorskip("transformers", minversion="5.27")
     ours, stock = pair()
     messages = [{"role": "assistant", "reasoning": "r", "content": "a"}]
     template = "{{ messages | tojson }}"
