@@ -266,14 +266,16 @@ def test_repeated_parquet_values_are_expanded_a_few_at_a_time(options, length):
 def test_one_long_line_costs_what_it_does_in_prepare(tmp_path):
     (tmp_path / "line.txt").write_text("so 😀 many words " * 1_500_000)
     script = """
-        import tokmill
+        import sysconfig, tokmill
+        # Free-threaded Python's allocator keeps a freed copy or two of the line.
+        most = 100 if sysconfig.get_config_var("Py_GIL_DISABLED") else 50
         tokmill.set_threads(1)
         tokmill.prepare("line.txt", None, "out")
         peak = megabytes("VmHWM")
         found = tokmill.stats(None, "line.txt").inputs[0]
         tokmill.train("line.txt", vocab_size=300)
         tokmill.prune(None, "line.txt")
-        print(found.characters, found.words, megabytes("VmHWM") - peak < 50)
+        print(found.characters, found.words, megabytes("VmHWM") - peak < most)
     """
     assert run_script(MEMORY_TOOLS, script) == "24000000 6000000 True"
 
@@ -284,7 +286,7 @@ def test_running_out_of_memory_names_the_file(tmp_path):
     with (tmp_path / "long.txt").open("wb") as file:
         file.write(b"a\n" * 5000)
         file.truncate(1 << 30)
-    (tmp_path / "word.jsonl").write_text(json_lines(["e" * 20_000_000]))
+    (tmp_path / "word.jsonl").write_text(json_lines(["e" * 60_000_000]))
     script = """
         import sys, tokmill
         from tokmill._cli import main
