@@ -10,6 +10,7 @@ from pathlib import Path
 import pyarrow as pa
 import pyarrow.parquet as pq
 import pytest
+from pyarrow import feather
 
 import tokmill
 from tokmill import corpus
@@ -77,6 +78,32 @@ def test_other_splits_do_not_merge_either():
     with pytest.raises(ConfigError, match="splits test and val"):
         read("d")
     assert read("d/test") == TEXTS
+
+
+@pytest.mark.parametrize(
+    ("train", "test", "options"),
+    [
+        ("train.feather", "test.feather", {}),
+        ("wiki.train.raw", "wiki.test.raw", {}),
+        ("train/a.data", "test/a.data", {"format": "csv"}),
+        ("train-data/train.txt", "train-data/test.txt", {}),
+        ("dev-notes/train.txt", "dev-notes/test.txt", {}),
+        ("train/the test.txt", "test/night train.txt", {}),
+    ],
+)
+def test_splits_stay_apart_under_other_names(train, test, options):
+    save("d/README.md", "About")
+    for name, text in ((f"d/{train}", "Seen"), (f"d/{test}", "Held out")):
+        save(name, ["text\n" * bool(options), text])
+        if name.endswith(".feather"):
+            feather.write_feather(pa.table({"text": [text]}), name)
+    with pytest.warns(UserWarning, match=f"left out d/{test}: not the train split"):
+        assert read("d", **options) == ["Seen"]
+
+
+def test_a_set_of_paths_has_one_order():
+    names = [f"{letter}.txt" for letter in "abcdefgh"]
+    assert read({save(name, name) for name in names}) == names
 
 
 def test_a_folder_of_code_is_read_whole():

@@ -45,15 +45,15 @@ def left_out(
     papers = {below for below in files if _PAPERS.search(below) or _is_state(below, files)}
     rest = {below: file for below, file in files.items() if below not in papers}
     data = {below: file for below, file in rest.items() if file.named_format or _PART.search(below)}
+    # The option says that all are data, and so do names such as `wiki.train.raw` on every file.
+    named = {_split_of(below.rpartition("/")[2]) for below in rest}
+    if options.format or ("train" in named and None not in named and len(named) > 1):
+        data = rest
     # In a folder of source code or of notes, a README and `__init__.py` are documents too.
     if options.format == "text" or 2 * _size(data.values()) <= _size(rest.values()):
         return {}
     reasons = {below: "not data" for below in files if below in papers}
-    splits = {
-        below: found[found.lastindex or 0].lower()
-        for below in data
-        if (found := _SPLIT.search(below))
-    }
+    splits = {below: split for below in data if (split := _split_of(below))}
     names = sorted(set(splits.values()))
     if folder is not None and "train" in names:
         reasons |= {below: HELD_OUT for below, split in splits.items() if split != "train"}
@@ -63,6 +63,14 @@ def left_out(
             "name the files to read with a glob, or exclude the others"
         )
     return reasons
+
+
+def _split_of(below: str) -> str | None:
+    """A folder that is called just `train` or `test` decides, and else the innermost name."""
+    *folders, name = below.split("/")
+    folders = [f"{folder}/" for folder in folders]
+    found = [*map(_SPLIT.fullmatch, folders), *map(_SPLIT.search, [name, *reversed(folders)])]
+    return next((each[each.lastindex or 0].lower() for each in found if each), None)
 
 
 def _is_state(below: str, files: dict[str, InputFile]) -> bool:

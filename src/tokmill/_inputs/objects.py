@@ -69,7 +69,8 @@ def listed_inputs(inputs: Any) -> list[Any]:
             "give one input, or a list"
         )
     if isinstance(inputs, list | tuple | set | frozenset | KeysView | ValuesView):
-        items = list(inputs)
+        # A set's own order differs from one process to the next.
+        items = sorted(inputs, key=str) if isinstance(inputs, set | frozenset) else list(inputs)
         if items and type(items[0]) is dict:
             return [_wrapped(inputs, items)]
         return [each for item in items for each in listed_inputs(item)]

@@ -35,7 +35,7 @@ _FORMATS: dict[str, InputFormat] = {
     **dict.fromkeys((".jsonl", ".ndjson", ".jsonlines", ".json"), "jsonl"),
     **dict.fromkeys((".csv", ".tsv"), "csv"),
     ".parquet": "parquet",
-    ".arrow": "arrow",
+    **dict.fromkeys((".arrow", ".feather"), "arrow"),
     ".txt": "text",
 }
 _COMPRESSED = (".gz", ".gzip", ".zst", ".zstd", ".bz2", ".xz")
