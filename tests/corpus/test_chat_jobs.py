@@ -1,5 +1,6 @@
 """Fine-tuning examples become ids and labels, as transformers and TRL make and read them."""
 
+import functools
 import json
 import os
 import signal
@@ -108,6 +109,45 @@ def test_every_kind_of_row():
         (f"<|im_start|>system\nBe brief.{END}{text}", both),
         *[("[CLS]The tide is high.[SEP]<|finish|>", " high.[SEP]<|finish|>")] * 2,
     ]
+
+
+def test_a_prompt_of_messages_may_be_json_text_and_have_a_system_field():
+    ask, answer = said("Hi", "Yes.")
+    asked, answered = json.dumps([ask]), json.dumps([answer])
+    rows = [
+        {"prompt": asked, "completion": answered, "messages": "", "tools": "null"},
+        {"prompt": asked, "completion": "Yes."},
+        {"prompt": [ask], "completion": [answer], "system": "Be brief."},
+        {"prompt": '[{"role": "cook"}] ', "completion": answered},
+    ]
+    prepare(rows)
+    text = pair()[0].render_chat([ask, answer], template=CHATML)
+    assert [own for own, _ in shown()] == [
+        text,
+        text,
+        f"<|im_start|>system\nBe brief.{END}{text}",
+        f'[CLS][{{"role": "cook"}}] {answered}[SEP]<|finish|>',
+    ]
+    assert [taught for _, taught in shown()[:3]] == [f"Yes.{END}"] * 3
+
+
+def test_a_table_has_its_header_found_as_for_documents():
+    Path("a.csv").write_text("# Monday, May 1\nPrompt,Completion\nHi, you\n")
+    Path("b.csv").write_text("Ask,Answer\nHi, you\n")
+    prepare(None, "out", ["a.csv", "b.csv"], field={"b.csv": ["ask", "answer"]})
+    assert shown() == [("[CLS]Hi you[SEP]<|finish|>", " you[SEP]<|finish|>")] * 2
+
+
+def test_what_datasets_stores_as_json_is_parsed():
+    datasets = pytest.importorskip("datasets")
+    text = datasets.Value("string")
+    for number, kind in enumerate([datasets.Json(), {"role": text, "content": datasets.Json()}]):
+        features = datasets.Features(messages=datasets.List(kind))
+        rows = datasets.Dataset.from_list([{"messages": said("Hi", "Yes.")}], features)
+        rows.to_parquet("in.parquet")
+        for at, given in enumerate([rows, "in.parquet"]):
+            prepare(None, folder := f"out{number}{at}", given)
+            assert [taught for _, taught in shown(folder)] == [f"Yes.{END}"]
 
 
 def test_any_kind_of_input_and_other_fields():
@@ -243,6 +283,10 @@ def test_what_teaches_nothing_stops_the_job_until_an_option_chooses(row):
         ({"prompt": "\ud800", "completion": "Hi"}, "surrogate"),
         ({"prompt": 1, "completion": 2}, "must be a list"),
         (TALKS[0] | {"tools": ["x"]}, r"tools\[0\] must be a dict"),
+        *[
+            ({"messages": [*said("Hi"), said("", "")[1] | {key: call}]}, f'"{key}", which the chat')
+            for key, call in {"tool_calls": [{"name": "f"}], "function_call": {"name": "f"}}.items()
+        ],
     ],
     ids=ascii,
 )
@@ -323,6 +367,19 @@ def test_processes_and_tasks_change_no_byte(monkeypatch, processes):
     prepare(**options)
     assert [process.returncode is None for process in processes] == [False] * 2
     assert files_in("out") == files_in("alone") == files_in("tasks")
+
+
+@pytest.mark.parametrize(
+    "extra",
+    [lambda: 0, functools.reduce(lambda a, _: [a], range(9999), [])],
+    ids=["function", "deep"],
+)
+def test_a_field_that_cannot_reach_a_worker_changes_nothing(processes, extra):
+    tokmill.set_threads(2)
+    prepare(None, "out", [talk | {"extra": extra} for talk in TALKS])
+    assert processes
+    prepare(TALKS, "plain")
+    assert examples() == examples("plain")
 
 
 def test_a_dead_worker_stops_the_job_and_it_resumes(monkeypatch, processes):

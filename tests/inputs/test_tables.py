@@ -53,6 +53,7 @@ SAVED = {
     "comments": "# Exported: Monday, May 1\n# Source: us\n" + table(),
     "header's case and spaces": table(("ID ", "Kind ", "Text ")),
     "index column": table(("", "kind", "text")),
+    "joined files": table(below=[("id", "kind", "text"), ("\ufeffid", "kind", "text")]),
     "totals and empty rows": table(below=[[], ["", "", ""], ["Total", 5, ""], [" "]]),
 }
 
@@ -88,6 +89,7 @@ def test_spaces_after_delimiters_long_cells_and_tables_without_quotes(read):
         (",kind\n0,text\n1,code\n", "line 1 has no field 'text'"),
         ("body\na\ntext\nb\n", "line 1 has no field 'text'"),
         ("Report;;\nid;kind;body\n", "line 2 has no field 'text'.*'id', 'kind', 'body'"),
+        ("\n" * 40 + "id,text\n1,a\n", "line 1 starts 30 blank lines"),
         ("text,text\na,b\n", "several columns"),
         ('id,text\n1,"a\nb"\n2,c, d\n', "line 4 has 3 cell"),
         ("text,id\na\nb,1\n", "line 2 has 1 cell"),
@@ -101,6 +103,15 @@ def test_what_is_ambiguous_is_refused_with_its_line(read, data, message):
         read("a.csv", data)
 
 
+def test_joined_arrow_streams_are_refused(read):
+    file, records = io.BytesIO(), pa.table({"text": TEXTS})
+    with pa.ipc.new_stream(file, records.schema) as writer:
+        writer.write_table(records)
+    assert read("a.arrow", file.getvalue()) == TEXTS
+    with pytest.raises(InputError, match="goes on after its end"):
+        read("a.arrow", file.getvalue() * 2)
+
+
 def test_a_bad_row_can_be_skipped(read):
     bad = []
     assert read("a.csv", "id,text\n1,a,b\n2,c\n", bad.append) == ["c"]
@@ -112,6 +123,13 @@ def test_whole_rows_of_a_table(tmp_path):
     (row,) = read_rows(Unit(*find_files(tmp_path, ReadOptions())), ReadOptions())
     assert row.fields == {"prompt": "Hi, you", "completion": "Hello"}
     assert row.bad("is odd").line == 3
+
+
+def test_a_map_in_a_table_is_a_dict(tmp_path):
+    column = pa.array([[("a", 1), ("b", None)]], pa.map_(pa.string(), pa.int8()))
+    pq.write_table(pa.table({"arguments": column}), tmp_path / "a.parquet")
+    (row,) = read_rows(Unit(*find_files(tmp_path, ReadOptions())), ReadOptions())
+    assert row.fields == {"arguments": {"a": 1, "b": None}}
 
 
 NESTED = [

@@ -78,7 +78,7 @@ class ChatEncoder:
     """Encodes chats with one template and one set of variables."""
 
     def __init__(self, pipeline: Pipeline, renderer: Renderer, trusted: bool = False) -> None:
-        config, self._renderer = pipeline.config, renderer
+        config, self.renderer = pipeline.config, renderer
         self._is_trusted = trusted = require_flag(trusted, "trusted")
         sources = (*config.templates.values(), renderer.template.source)
         self._controls = _controls(pipeline.added, sources, tuple(config.roles.values()))
@@ -103,7 +103,7 @@ class ChatEncoder:
         return encoded
 
     def _prepare(self, given: object) -> _Prepared:
-        renderer = self._renderer
+        renderer = self.renderer
         messages = checked_messages(given, None if self._is_trusted else self._controls.own)
         outline = renderer.outlines.known(messages)
         if outline and (prepared := self._from_outline(outline, messages)):
@@ -122,7 +122,7 @@ class ChatEncoder:
         return whole, Texts(list(texts)), list(map(self._plan_of, trust)), spans
 
     def _spans(self, messages: _Messages, parts: Sequence[Part], text: str) -> list[int]:
-        renderer = self._renderer
+        renderer = self.renderer
         return assistant_spans(renderer.template, renderer.variables, messages, parts, text)
 
     def _from_outline(self, outline: Outline, messages: _Messages) -> _Prepared | None:
@@ -132,7 +132,7 @@ class ChatEncoder:
         form, texts = self._forms[outline], outline.texts(messages)
         if not form or self._controls.marker_in(compress(texts, form.is_untrusted)):
             return None
-        _require_unicode(whole := "".join(texts), messages, self._renderer)
+        _require_unicode(whole := "".join(texts), messages, self.renderer)
         starts = [0, *accumulate(map(len, texts))]
         return whole, Texts(texts), form.plans, [starts[part] + at for part, at in form.marks]
 
@@ -170,11 +170,11 @@ class ChatEncoder:
         Then the template has passed its own through something that marks do not survive.
         """
         variables = _disarmed(
-            {**self._renderer.variables, "messages": messages}, self._controls.disarming
+            {**self.renderer.variables, "messages": messages}, self._controls.disarming
         )
         marker = None
         with suppress(InputError):
-            marker = self._controls.untrusted_marker(self._renderer.template.render(variables))
+            marker = self._controls.untrusted_marker(self.renderer.template.render(variables))
         if marker:
             raise ConfigError(
                 f"the chat template rewrites {marker!r} together with other text, so that it "

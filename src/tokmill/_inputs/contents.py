@@ -76,7 +76,7 @@ class ObjectContent:
             return table_batches(tables, self._fields, name, 0, on_bad)
         return row_batches(self.rows(on_bad), self._fields, name, on_bad)
 
-    def rows(self, on_bad: OnBad) -> Iterator[Row]:
+    def rows(self, on_bad: OnBad, columns: tuple[str, ...] = ()) -> Iterator[Row]:
         if tables := self._source.tables():
             return table_rows(tables, self._source.name, 0)
         return self._source.rows(self._fields[0], on_bad)
@@ -110,9 +110,9 @@ class FileContent:
         if self.format == "text" or (self.format == "jsonl" and is_plain_key):
             field = fields[0] if self.format == "jsonl" else None
             return scan(self.stream.chunks(), name, field, self._options, on_bad, self._lines_above)
-        return row_batches(self._parsed(fields, on_bad), fields, name, on_bad)
+        return row_batches(self._parsed(fields, True, on_bad), fields, name, on_bad)
 
-    def rows(self, on_bad: OnBad) -> Iterator[Row]:
+    def rows(self, on_bad: OnBad, columns: tuple[str, ...] = ()) -> Iterator[Row]:
         if self.format == "text":
             raise InputError(
                 f"{self._name}: the file is read as plain text, which has no fields; "
@@ -121,16 +121,17 @@ class FileContent:
         if self.format in ("parquet", "arrow"):
             tables, earlier_rows = self._tables(())
             return table_rows(tables, self._name, earlier_rows)
-        return self._parsed((), on_bad)
+        return self._parsed(columns, False, on_bad)
 
-    def _parsed(self, fields: tuple[str, ...], on_bad: OnBad) -> Iterator[Row]:
+    def _parsed(self, fields: tuple[str, ...], needs_text: bool, on_bad: OnBad) -> Iterator[Row]:
         with self.stream.text("\n" if self.format == "jsonl" else "") as text:
             if self.format == "jsonl":
                 yield from json_lines(text, self._bad_line, on_bad)
             elif self.format == "json":
                 yield from json_values(text, self._fields[0], self._bad_line, on_bad)
             else:
-                yield from csv_rows(text, fields, self.format != "raw-tsv", self._bad_line, on_bad)
+                has_quotes = self.format != "raw-tsv"
+                yield from csv_rows(text, fields, needs_text, has_quotes, self._bad_line, on_bad)
 
     def _tables(self, fields: tuple[str, ...]) -> tuple[Iterator[Any], int]:
         """The unit's tables, and how many rows the file has before them."""
@@ -152,7 +153,7 @@ class FileContent:
     def _arrow_tables(self) -> Iterator[Any]:
         ipc = import_extra("pyarrow.ipc", f"{self._name}: reading Arrow")
         with naming_damage(self._name):
-            if self.stream.head.startswith(signatures.ARROW_FILE):
+            if is_file := self.stream.head.startswith(signatures.ARROW_FILE):
                 file = ipc.open_file(self._file)
                 tables = map(file.get_batch, range(file.num_record_batches))
             else:
@@ -160,6 +161,11 @@ class FileContent:
             for table in tables:
                 table.validate()
                 yield table
+        if not is_file and self.stream.unpacked.read(1):
+            raise InputError(
+                f"{self._name}: the Arrow stream goes on after its end; "
+                "if files were joined, give each by itself"
+            )
 
     def _bad_line(self, line: int, raw: str, reason: str) -> BadRecord:
         try:

@@ -24,14 +24,27 @@ class _Header(NamedTuple):
 
 
 def csv_rows(
-    text: TextIO, fields: tuple[str, ...], has_quotes: bool, bad_line: BadLine, on_bad: OnBad
+    text: TextIO,
+    fields: tuple[str, ...],
+    needs_text: bool,
+    has_quotes: bool,
+    bad_line: BadLine,
+    on_bad: OnBad,
 ) -> Iterator[Row]:
-    """The rows below the header. With `fields`, only those that have text in one of them."""
+    """The rows below the header, which is told by `fields`.
+
+    With `needs_text`, it must name them all, and only rows with text in one of them are given.
+    """
     csv.field_size_limit(_MAX_CELL)
     head = list(itertools.islice(text, _HEAD_LINES))
     if not (header := _find_header(head, _DELIMITERS if has_quotes else "\t", fields)):
+        if any(line.strip(f"{_DELIMITERS} \r\n") for line in text):
+            refuse(bad_line(1, "", f"starts {_HEAD_LINES} blank lines; put the header first"))
         return
     names = _column_names(header, fields, bad_line)
+    for field in fields:
+        if needs_text and field not in names:
+            refuse(bad_line(header.line, "", missing_field(field, filter(None, names))))
     named = max(at for at, name in enumerate(names, 1) if name)
     reader = csv.reader(
         itertools.chain(head[header.line :], text),
@@ -41,12 +54,14 @@ def csv_rows(
         strict=True,
     )
     line = header.line + 1
+    repeated = header.delimiter.join(header.cells) if named > 1 else None
     try:
         for cells in reader:
             raw = reader.dialect.delimiter.join(cells)
             bad = functools.partial(bad_line, line, raw)
             line = header.line + reader.line_num + 1
-            if not any(map(str.strip, cells)):
+            # Files that were joined with `cat` repeat their header.
+            if not any(map(str.strip, cells)) or raw.removeprefix("\ufeff") == repeated:
                 continue
             if not is_unicode(raw):
                 on_bad(bad("is not valid UTF-8; save the table as CSV UTF-8"))
@@ -59,7 +74,7 @@ def csv_rows(
                 )
             else:
                 row = dict(zip(names, cells, strict=False))
-                if not fields or any(row[field].strip() for field in fields):
+                if not needs_text or any(row[field].strip() for field in fields):
                     yield Row(row, bad)
     except csv.Error as error:
         remedy = "double each quote in a quoted cell, or set the input format to raw-tsv"
@@ -99,13 +114,12 @@ def _column_names(header: _Header, fields: tuple[str, ...], bad_line: BadLine) -
     for field in fields:
         places = [at for at, cell in enumerate(header.cells) if field in (cell, cell.strip())]
         places = places or [at for at, name in enumerate(names) if _folded(name) == _folded(field)]
-        if not places:
-            refuse(bad_line(header.line, "", missing_field(field, filter(None, names))))
         if places[1:]:
             refuse(
                 bad_line(header.line, "", f"names several columns {field!r}; rename all but one")
             )
-        names[places[0]] = field
+        if places:
+            names[places[0]] = field
     return names
 
 

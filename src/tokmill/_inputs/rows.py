@@ -19,10 +19,14 @@ def read_rows(
     progress: Callable[[int], None] = lambda done_bytes: None,
     *,
     unchanged: bool = False,
+    columns: tuple[str, ...] = (),
 ) -> Iterator[Row]:
-    """Like `read_unit`, but every field of each record. A table's missing value is None."""
+    """Like `read_unit`, but every field of each record. A table's missing value is None.
+
+    `columns` are those that the caller looks for. They tell a CSV file's header, in any case.
+    """
     with open_unit(unit, options, unchanged) as content:
-        for number, row in enumerate(content.rows(on_bad)):
+        for number, row in enumerate(content.rows(on_bad, columns)):
             if number % _ROWS_BETWEEN_CHECKS == 0:
                 if unchanged and not unit.input_file.may_stall:
                     content.check_unchanged()

@@ -5,7 +5,7 @@ from __future__ import annotations
 import functools
 import itertools
 import json
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager
 from typing import Any
 
@@ -62,20 +62,38 @@ def table_batches(
 
 def table_rows(tables: Iterable[Any], name: str, earlier_rows: int) -> Iterator[Row]:
     for table in tables:
+        readers = {column.name: _value_reader(column.type) for column in table.schema}
         for start in range(0, len(table), _ROWS_AT_ONCE):
             with naming_damage(name):
                 records = table.slice(start, _ROWS_AT_ONCE).to_pylist()
-            for number, record in enumerate(records, earlier_rows + start + 1):
-                fields = {key: _without_nulls(value) for key, value in record.items()}
-                yield Row(fields, functools.partial(bad_row, name, number, record))
+                read = [
+                    {k: v if v is None else readers[k](v) for k, v in it.items()} for it in records
+                ]
+            for number, fields in enumerate(read, earlier_rows + start + 1):
+                yield Row(fields, functools.partial(bad_row, name, number, fields))
         earlier_rows += len(table)
 
 
-def _without_nulls(value: Any) -> Any:
-    """A table gives each nested object the keys of all the others in its column, as nulls."""
-    if isinstance(value, dict):
-        return {key: _without_nulls(item) for key, item in value.items() if item is not None}
-    return list(map(_without_nulls, value)) if isinstance(value, list) else value
+def _value_reader(kind: Any) -> Callable[[Any], Any]:
+    """What turns a value of this type, other than null, into the one that was stored.
+
+    A table gives each nested object the keys of all the others in its column, as nulls. Where they
+    differ too much for that, `datasets` stores them as JSON.
+    """
+    import pyarrow
+
+    if getattr(kind, "extension_name", None) == "arrow.json":
+        return json.loads
+    if pyarrow.types.is_struct(kind):
+        readers = {field.name: _value_reader(field.type) for field in kind}
+        return lambda value: {k: readers[k](v) for k, v in value.items() if v is not None}
+    if pyarrow.types.is_map(kind):
+        read = _value_reader(kind.item_type)
+        return lambda value: {k: v if v is None else read(v) for k, v in value}
+    if hasattr(kind, "value_field"):
+        read = _value_reader(kind.value_type)
+        return lambda value: [item if item is None else read(item) for item in value]
+    return lambda value: value
 
 
 def bad_row(name: str, number: int, record: object, reason: str) -> BadRecord:
@@ -89,7 +107,7 @@ def naming_damage(name: str) -> Iterator[None]:
 
     try:
         yield
-    except (pyarrow.ArrowException, OSError, UnicodeDecodeError) as error:
+    except (pyarrow.ArrowException, OSError, UnicodeDecodeError, json.JSONDecodeError) as error:
         if isinstance(error, MemoryError) or getattr(error, "errno", None):
             raise
         raise InputError(

@@ -34,6 +34,7 @@ Mask = NDArray[np.bool_]
 _Encoded = tuple[Ids, Mask, str]
 
 _KEPT_ENCODERS = 64
+_CALL_KEYS = ("tool_calls", "function_call")
 
 
 class Fault(NamedTuple):
@@ -150,9 +151,21 @@ class ExampleEncoder:
             for index, message in enumerate(chat.messages)
             if message["role"] in ASSISTANT_ROLES
         ]
+        self._require_calls_written(chat)
         if not all(learned):
             self._leave_turns_out(chat, learned, encoded.ids, mask)
         return encoded.ids, mask, encoded.text
+
+    def _require_calls_written(self, chat: Chat) -> None:
+        """Or the model would learn to end its turn where it should call a tool."""
+        for message in chat.messages:
+            for key in _CALL_KEYS if len(message) > 2 or "content" not in message else ():
+                source = self._encoder(chat.settings, False).renderer.template.source
+                if message.get(key) and key not in source:
+                    raise InputError(
+                        f'a message has "{key}", which the chat template leaves out; '
+                        "give a template that writes that"
+                    )
 
     def _leave_turns_out(self, chat: Chat, learned: list[bool], ids: Ids, mask: Mask) -> None:
         """`learned` has a flag for each of the assistant's messages."""

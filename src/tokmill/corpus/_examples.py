@@ -3,12 +3,16 @@
 from __future__ import annotations
 
 import json
+import re
+from contextlib import suppress
 from typing import Any, NamedTuple
 
 from tokmill._inputs.records import DEFAULT_FIELD, BadRecord, Row, missing_field
 from tokmill.errors import ConfigError, InputError
 
 _CHAT_FIELDS = ("messages", "conversations", "conversation")
+_SETTINGS: dict[str, Any] = {"tools": list, "documents": list, "chat_template_kwargs": dict}
+_LIST_OF_OBJECTS = re.compile(r"\s*\[\s*\{")
 # ShareGPT's speakers.
 _ROLES = {
     **dict.fromkeys(("human", "user"), "user"),
@@ -34,6 +38,12 @@ class Completion(NamedTuple):
     completion: str
 
 
+def columns(names: tuple[str, ...]) -> tuple[str, ...]:
+    """The fields that an example may have, given those that the user has named."""
+    own = (*_CHAT_FIELDS, "prompt", "completion") if names == (DEFAULT_FIELD,) else names
+    return tuple({name.casefold(): name for name in ("system", *_SETTINGS, *own)}.values())
+
+
 def renamed(row: Row, names: tuple[str, ...]) -> Row | BadRecord:
     """The row with its messages, or its prompt and its completion, taken from the named fields."""
     if names == (DEFAULT_FIELD,):
@@ -55,12 +65,8 @@ def renamed(row: Row, names: tuple[str, ...]) -> Row | BadRecord:
 
 def example_of(fields: dict[str, Any]) -> Chat | Completion:
     for name in _CHAT_FIELDS:
-        if fields.get(name) is not None:
-            messages = _messages(_parsed(fields, name, list), name)
-            system = fields.get("system")
-            if system and not (messages and messages[0].get("role") == "system"):
-                messages.insert(0, {"role": "system", "content": system})
-            return Chat(messages, 0, _settings(fields))
+        if _is_given(fields.get(name)):
+            return Chat(_briefed(fields, _messages(fields, name)), 0, _settings(fields))
     prompt, completion = fields.get("prompt"), fields.get("completion")
     if prompt is None or completion is None:
         names = [f"{name!r:.60}" for name in _filled(fields)[:20]]
@@ -68,10 +74,16 @@ def example_of(fields: dict[str, Any]) -> Chat | Completion:
             'it lacks "messages", "conversations", or "prompt" and "completion"; name the fields '
             f"that hold them with the field option (it has {', '.join(names) or 'none'})"
         )
-    if isinstance(prompt, str) and isinstance(completion, str):
-        return Completion(prompt, completion)
-    asked, answered = _turns(fields, "prompt", "user"), _turns(fields, "completion", "assistant")
-    return Chat(asked + answered, len(asked), _settings(fields))
+    # A completion may be JSON that the model must write, so only a prompt of messages makes it so.
+    if isinstance(prompt, str) and (listed := _messages_in(prompt)):
+        prompt = listed
+    if isinstance(completion, str):
+        if isinstance(prompt, str):
+            return Completion(prompt, completion)
+        completion = _messages_in(completion) or completion
+    turns = {"prompt": prompt, "completion": completion}
+    asked = _briefed(fields, _turns(turns, "prompt", "user"))
+    return Chat(asked + _turns(turns, "completion", "assistant"), len(asked), _settings(fields))
 
 
 def with_parsed_arguments(messages: list[Any]) -> list[Any]:
@@ -82,6 +94,32 @@ def with_parsed_arguments(messages: list[Any]) -> list[Any]:
         else message
         for message in messages
     ]
+
+
+def _is_given(value: Any) -> bool:
+    """A CSV file has an empty cell for what a row lacks."""
+    return value != "" if isinstance(value, str) else value is not None
+
+
+def _briefed(fields: dict[str, Any], messages: list[Any]) -> list[Any]:
+    system = fields.get("system")
+    if system and not (messages and messages[0].get("role") == "system"):
+        return [{"role": "system", "content": system}, *messages]
+    return messages
+
+
+def _messages_in(text: str) -> list[Any] | None:
+    """The messages that the text is the JSON of, if it is."""
+    with suppress(ValueError):
+        items = json.loads(text) if _LIST_OF_OBJECTS.match(text) else ()
+        if items and all(isinstance(it, dict) and _is_message(it) for it in items):
+            return list(items)
+    return None
+
+
+def _is_message(item: dict[str, Any]) -> bool:
+    has_words = "content" in item or "tool_calls" in item
+    return ("role" in item and has_words) or ("from" in item and "value" in item)
 
 
 def _filled(fields: dict[str, Any]) -> list[str]:
@@ -101,7 +139,7 @@ def _parsed_call(call: Any) -> Any:
 def _turns(fields: dict[str, Any], name: str, role: str) -> list[Any]:
     if isinstance(fields[name], str):
         return [{"role": role, "content": fields[name]}]
-    return _messages(_parsed(fields, name, list), name)
+    return _messages(fields, name)
 
 
 def _parsed(fields: dict[str, Any], name: str, kind: Any) -> Any:
@@ -113,21 +151,23 @@ def _parsed(fields: dict[str, Any], name: str, kind: Any) -> Any:
         except ValueError as error:
             raise InputError(f'"{name}" is text, but not JSON ({error})') from None
     if not isinstance(value, kind):
-        wanted = "an object" if kind is dict else "a list"
+        wanted = "a list" if isinstance([], kind) else "an object"
         raise InputError(f'"{name}" must be {wanted}, not {value!r:.60}')
     return value
 
 
 def _settings(fields: dict[str, Any]) -> str:
     # Some templates introduce their tools even if the list is empty.
-    kinds = (("tools", list), ("documents", list), ("chat_template_kwargs", dict))
-    given = [fields.get(name) and (_parsed(fields, name, kind) or None) for name, kind in kinds]
-    return json.dumps([each or None for each in given], default=str) if any(given) else ""
+    given = [
+        _parsed(fields, name, kind | None) or None if _is_given(fields.get(name)) else None
+        for name, kind in _SETTINGS.items()
+    ]
+    return json.dumps(given, default=str) if any(given) else ""
 
 
-def _messages(items: list[Any], name: str) -> list[Any]:
+def _messages(fields: dict[str, Any], name: str) -> list[Any]:
     messages = []
-    for index, item in enumerate(items):
+    for index, item in enumerate(_parsed(fields, name, list)):
         if not isinstance(item, dict):
             raise InputError(f"{name}[{index}] must be an object, not {item!r:.60}")
         is_sharegpt = "role" not in item and "from" in item

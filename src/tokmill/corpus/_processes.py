@@ -14,6 +14,7 @@ from collections import deque
 from collections.abc import Callable, Generator, Iterable
 from concurrent.futures import Future, ThreadPoolExecutor
 from contextlib import ExitStack, suppress
+from itertools import starmap
 from queue import SimpleQueue
 from typing import IO, Any, TypeVar
 
@@ -77,24 +78,29 @@ class Processes(ExitStack):
     def map(
         self, items: Iterable[_Item], argument: Callable[[_Item], Any]
     ) -> Generator[tuple[_Item, Any], None, None]:
-        """Each item in turn, with the function's result for `argument(item)`."""
+        """Each item in turn, with the function's result (never None) for `argument(item)`."""
         waiting: deque[tuple[_Item, Future[Any]]] = deque()
+
+        def finished(item: _Item, future: Future[Any]) -> tuple[_Item, Any]:
+            # What could not be sent to a twin, or failed there, goes as it would without twins.
+            result = future.result()
+            return item, self._function(argument(item)) if result is None else result
+
         for item in items:
             while waiting and (
                 waiting[0][1].done() or len(waiting) > 2 * self._count + _MAX_WAITING
             ):
-                earlier, future = waiting.popleft()
-                yield earlier, future.result()
+                yield finished(*waiting.popleft())
             sent = sum(not future.done() for _, future in waiting)
             if sent < 2 * self._count and self._seconds >= ALONE_SECONDS:
                 self._pool = self._pool or self._start()
                 waiting.append((item, self._pool.submit(self._call, argument(item))))
             else:
-                start, future = time.monotonic(), Future()
+                start, future = time.monotonic(), Future[Any]()
                 future.set_result(self._function(argument(item)))
                 self._seconds += time.monotonic() - start
                 waiting.append((item, future))
-        yield from ((item, future.result()) for item, future in waiting)
+        yield from starmap(finished, waiting)
 
     def _start(self) -> ThreadPoolExecutor:
         pool, connections = ThreadPoolExecutor(self._count), self.enter_context(ExitStack())
@@ -115,13 +121,17 @@ class Processes(ExitStack):
         return pool
 
     def _call(self, argument: Any) -> Any:
+        try:
+            data = pickle.dumps(argument)
+        except Exception:  # An object's own code decides the class.
+            return None
         connection, recipe = self._idle.get()
         try:
             if recipe:
                 connection.wait_until_ready()
                 connection.send(recipe)
-            connection.send(argument)
-            result = connection.receive()
+            connection.send(data)
+            return connection.receive()
         except (EOFError, OSError):
             raise TokenizerError(
                 "a worker process has died, perhaps for lack of memory; run the same prepare "
@@ -129,9 +139,6 @@ class Processes(ExitStack):
             ) from None
         finally:
             self._idle.put((connection, None))
-        if isinstance(result, Exception):
-            raise result
-        return result
 
 
 def serve() -> None:
@@ -145,9 +152,7 @@ def serve() -> None:
         make, *arguments = connection.receive()
         function = make(*arguments)
         while True:
-            argument = connection.receive()
-            try:
-                result = function(argument)
-            except Exception as error:
-                result = error
+            data, result = connection.receive(), None
+            with suppress(Exception):
+                result = function(pickle.loads(data))
             connection.send(result)

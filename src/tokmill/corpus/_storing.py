@@ -16,7 +16,7 @@ from tokmill._inputs.records import BadRecord, refuse
 from tokmill._inputs.rows import Row, read_rows
 from tokmill.corpus._blocks import Block, Ends, Ids
 from tokmill.corpus._encoder import Description, Encoder
-from tokmill.corpus._examples import renamed
+from tokmill.corpus._examples import columns, renamed
 from tokmill.corpus._manifest import JobOptions
 from tokmill.corpus._runs import Store, store_runs, stretches
 from tokmill.corpus._work import (
@@ -145,7 +145,10 @@ class _Chats(ExitStack):
         options = read_options(self._options)
         for unit in log.units():
             names = unit.input_file.fields or options.fields
-            for row in read_rows(unit, options, bad.append, log.report, unchanged=True):
+            rows = read_rows(
+                unit, options, bad.append, log.report, unchanged=True, columns=columns(names)
+            )
+            for row in rows:
                 yield from bad
                 bad.clear()
                 yield renamed(row, names)
