@@ -103,6 +103,13 @@ def test_a_small_sample_reads_a_part_of_a_large_corpus_and_looks_past_markup(mon
     assert sum(unit.end - unit.start for unit in read) < Path("a.jsonl").stat().st_size / 2
 
 
+def test_a_source_whose_documents_exceed_the_cap_is_not_left_out_in_silence():
+    inputs = [numbered("a", 9), numbered("b", 900, "b")]
+    with pytest.warns(UserWarning, match="^b: most of this text is never drawn") as caught:
+        counts = counted(inputs, max_bytes=1000, documents="file")
+    assert (total(counts, "a"), total(counts, "b"), len(caught)) == (9, 0, 1)
+
+
 def test_threads_change_nothing():
     inputs, results = {numbered("a", 40_000): 1, numbered("b", 900, "b"): 2}, []
     try:
@@ -142,6 +149,28 @@ def test_bad_sources_are_refused_before_counting(call, name, data, weight, messa
     Path(name).write_bytes(data)
     with pytest.raises(tokmill.TokenizerError, match=message):
         call({numbered("a", 9): 1, name: weight})
+
+
+def test_extend_refuses_a_bad_length_before_counting(monkeypatch):
+    monkeypatch.delattr(counting, "word_counter")
+    with pytest.raises(tokmill.TokenizerError, match="max_token_length"):
+        tokmill.extend(None, numbered("a", 9), new_tokens=1, max_token_length=-1)
+
+
+def test_saved_counts_replace_no_file_that_the_call_reads():
+    inputs, parallel = [numbered("a", 9), numbered("b", 9)], numbered("parallel", 1)
+    Path("chat.jinja").write_text("{{ messages[0].content }}")
+    tokmill.load().save("base.json")
+    for target, options in [
+        (parallel, {"parity_texts": ["a", "par*"]}),
+        ("chat.jinja", {"chat_template": "chat.jinja"}),
+        ("base.json", {"baselines": {"base": "base.json"}}),
+        ("base.json", {"baselines": Path().glob("*.json")}),
+    ]:
+        before = Path(target).read_bytes()
+        with pytest.raises(ConfigError, match="would overwrite this input"):
+            tokmill.train(inputs, output="out", save_counts=target, **options)
+        assert Path(target).read_bytes() == before
 
 
 def test_what_cannot_be_sampled_or_mixed():
@@ -215,6 +244,13 @@ def test_by_default_only_a_card_and_a_large_source_cost_text():
     origins = [row[3] for row in table()[2:]]
     assert origins == ["3,200 bytes of held-out text", "7,200 bytes of training text"]
     assert len(counted(inputs)) == len(counted(inputs, output="out", held_out=0)) == 40_900
+
+
+def test_the_card_costs_a_vocabulary_of_characters_none_of_them():
+    letters = [chr(point) for point in range(33, 127)]
+    Path("a").write_text("".join(f"{letter * 30}\n" for letter in letters) + " " * 300_000)
+    ours = tokmill.train("a", recipe="characters", output="out")
+    assert set(letters) <= ours.get_vocab().keys()
 
 
 def test_names_stay_text_in_the_card_and_the_chart():

@@ -4,6 +4,7 @@ import pytest
 import tokenizers
 
 import tokmill
+from tokmill._recipes import counting
 from tokmill.errors import ConfigError, InputError
 
 RUSSIAN = ["Прилив поднимает все лодки.", "Мельница стоит у воды.", "Вода уходит с отливом."]
@@ -55,6 +56,18 @@ def test_the_recipes_model_keeps_its_settings_and_the_card_tells(sources, tmp_pa
     assert '"parity": {"ratios": [1.0, 1.0]}' in (output / "README.md").read_text()
 
 
+@pytest.mark.filterwarnings("error")
+def test_a_parallel_text_is_read_as_its_input_is(sources, tmp_path):
+    parallel = [write(tmp_path / "en.jsonl", ["The mill."]), sources[1]]
+    expected = tokmill.train(sources, vocab_size=330, parity_texts=parallel).to_str()
+    sources[1].write_text(sources[1].read_text().replace('"text"', '"body"'))
+    unwanted = write(tmp_path / "ru-old.jsonl", ["Ебб"])
+    inputs = [sources[0], tmp_path / "ru*.jsonl"]
+    options = {"field": {inputs[1]: "body"}, "exclude": unwanted.name}
+    ours = tokmill.train(inputs, vocab_size=330, parity_texts=parallel, **options)
+    assert ours.to_str() == expected
+
+
 def test_many_inputs_stay_apart(tmp_path):
     words = [chr(0x430 + i) * 2 for i in range(20)]
     inputs = [write(tmp_path / f"{i}.jsonl", [word] * (i + 1)) for i, word in enumerate(words)]
@@ -82,9 +95,10 @@ def test_bad_options(sources, options, message):
         tokmill.train(sources, parity=True, **options)
 
 
-def test_each_language_needs_words(corpus, tmp_path):
+def test_each_language_needs_words(corpus, tmp_path, monkeypatch):
+    monkeypatch.delattr(counting, "word_counter")
     with pytest.raises(ConfigError, match="at least two"):
         tokmill.train(corpus, parity=True)
     blank = write(tmp_path / "blank.jsonl", [" "])
-    with pytest.raises(InputError, match=r"blank\.jsonl: the corpus has no words"):
+    with pytest.raises(InputError, match=r"blank\.jsonl: the source has no words"):
         tokmill.train([corpus, blank], recipe="whitespace", parity=True)

@@ -111,6 +111,13 @@ def test_an_eos_that_ends_no_turn_is_kept_with_a_warning(corpus):
     assert ours.id_to_token(ours.eos_token_id) == "<e>"
 
 
+def test_a_config_does_not_pass_for_the_template_inside_it(corpus, tmp_path):
+    config = tmp_path / "chat_template.json"
+    config.write_text(json.dumps({"chat_template": "{{ messages[0].content }}"}, indent=2))
+    with pytest.raises(tokmill.ConfigError, match="this is JSON"):
+        tokmill.train(corpus, chat_template=config)
+
+
 def test_a_template_may_test_for_a_role_and_hold_brackets_for_tools(corpus):
     template = (
         "{% if bos_token %}{{ bos_token }}{% endif %}{# {{ mask_token }} <|old|> #}"
@@ -131,6 +138,10 @@ def test_a_template_may_test_for_a_role_and_hold_brackets_for_tools(corpus):
         ({"chat_template": "{% for %}"}, "not valid Jinja"),
         ({"chat_template": "{{ raise_exception('no') }}"}, "cannot render"),
         ({"chat_template": "{{ '' }}"}, "writes nothing"),
+        ({"chat_template": "{{ messages[0].text }}."}, "writes nothing of a chat's messages"),
+        ({"chat_template": "{model}/chat.jinja"}, "only '{model}/chat.jinja'"),
+        ({"special_tokens": ["§"]}, "spells a byte"),
+        ({"eos_token": "¶", "recipe": "gpt2"}, "spells a byte"),
         ({"chat_template": "chatlm"}, "give a file, Jinja source or 'chatml'"),
         ({"pad_token": ""}, "pad_token"),
         ({"eos_token": 2}, "eos_token"),

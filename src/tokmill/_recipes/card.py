@@ -18,8 +18,8 @@ _ORIGINS = {
     "held-out text": "Held-out text is a random sample of documents that were not counted.",
     "training text": "Training text was counted, so it flatters this tokenizer. It stands in where "
     "nothing was held out.",
-    "counted words": "Counted words stand in where only counts were given. They flatter this "
-    "tokenizer, and no other can be measured on them.",
+    "counted words": "Counted words stand in where only counts were given, or no document was "
+    "short enough to be drawn. They flatter this tokenizer, and no other can be measured on them.",
 }
 # Inside a code span, only these two could end the span or its cell.
 _ENDS_A_CELL = {ord("`"): r"\x60", ord("|"): r"\x7c"}

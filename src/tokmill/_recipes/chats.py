@@ -10,7 +10,7 @@ from contextlib import suppress
 
 from msgspec.structs import replace
 
-from tokmill._analysis.checking.chat import MARKER, trial, turn_ends
+from tokmill._analysis.checking.chat import MARKER, TALK, trial, turn_ends
 from tokmill._base.arguments import require_text
 from tokmill._base.files import StrPath, decode_utf8, path_name, read_bytes
 from tokmill._chat.encoded import EncodedChat
@@ -58,6 +58,12 @@ def find_template(given: StrPath) -> tuple[str, tuple[str, ...]]:
                 f"chat_template is {given!r:.80}; give a file, Jinja source or 'chatml'"
             )
     text = decode_utf8(read_bytes(given), path_name(given)).removeprefix("\ufeff")
+    # A config would pass for a template, since the one inside it renders.
+    if re.match(r'\s*\{\s*"', text):
+        raise ConfigError(
+            f"{path_name(given)}: this is JSON and not a template; give the Jinja source, as "
+            "tokmill.load(folder).chat_template has it"
+        )
     return re.sub("\r\n?", "\n", text), ()
 
 
@@ -71,9 +77,12 @@ def with_template(recipe: Recipe, source: str, *, keeps_eos: bool) -> Recipe:
         chat = trial(stand_in, "default")
     except TokenizerError as error:
         raise ConfigError(f"chat_template cannot render a plain chat: {error}") from None
-    if not len(chat.ids):
-        raise ConfigError("chat_template writes nothing for a chat; give one that has the messages")
     _require_markers(source, chat, stand_in)
+    if not any(content in chat.text for _, content in TALK):
+        raise ConfigError(
+            f"chat_template writes nothing of a chat's messages, only {chat.text!r:.80}; "
+            "give a template that writes their content"
+        )
 
     ends, eos = _turn_ends(chat, stand_in), config.roles.get("eos_token")
     if ends and eos not in ends:

@@ -128,11 +128,7 @@ def _check(sources: Sequence[Source], counter: Pipeline, how: Counting) -> None:
 
 
 def _count_here(selection: Selection, counter: Pipeline, how: Counting, bar: Bar) -> _Read:
-    reserve, sample, origin = (
-        how.reserve(selection),
-        Sample([], False),
-        None,
-    )
+    reserve, sample, origin = how.reserve(selection), Sample([], False), None
 
     def batches() -> Iterator[Batch]:
         nonlocal sample

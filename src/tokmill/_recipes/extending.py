@@ -55,6 +55,8 @@ def extend(
     """
     new_tokens = as_size(new_tokens, "new_tokens")
     min_frequency = as_size(min_frequency, "min_frequency")
+    if max_token_length is not None:
+        max_token_length = as_size(max_token_length, "max_token_length")
     if output is not None:
         check_folder(output)
     original = Original.of(tokenizer, "extend")
@@ -82,7 +84,7 @@ def extend(
             first_id=first_id + len(letters),
             continuing_subword_prefix=model.continuing_subword_prefix,
             min_frequency=min_frequency,
-            max_token_length=max_token_length and as_size(max_token_length, "max_token_length"),
+            max_token_length=max_token_length,
             frozen=[vocab[token] for token in unmergeable if token in vocab],
             progress=bar.update,
         )

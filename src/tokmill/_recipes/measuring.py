@@ -24,7 +24,7 @@ _SAMPLED_WORDS = 20_000
 def load_baselines(given: object, recipe: Recipe) -> list[tuple[str, Tokenizer]]:
     """By default, the tokenizer that the recipe was taken from, or else the embedded one."""
     if given is not None:
-        return [] if isinstance(given, list | tuple | dict) and not given else load_named(given)
+        return load_named(given) if given else []
     if recipe.original is None or not recipe.original.model.vocab:
         return [("tokmill default", load())]
     return [(recipe.name.removeprefix("like "), Tokenizer(Pipeline(recipe.original)))]

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import dataclasses
 import warnings
 from collections.abc import Iterable, Sequence
 from typing import Any
@@ -10,14 +11,15 @@ from msgspec.structs import replace
 
 from tokmill._base.arguments import as_list, checked, checked_fields
 from tokmill._base.files import StrPath, path_name
+from tokmill._inputs.records import ReadOptions
 from tokmill._recipes.counting import Counted, Counting, count_sources, require_words
 from tokmill._recipes.recipe import Recipe
-from tokmill._recipes.sources import Source, training_sources
+from tokmill._recipes.sources import Source, may_have_words, training_sources
 from tokmill._runtime.pipeline import Pipeline
 from tokmill._spec import models, trainers
 from tokmill._training.learning import learn_languages
 from tokmill._training.table import WordTable
-from tokmill.errors import ConfigError
+from tokmill.errors import ConfigError, InputError
 
 
 class Parity:
@@ -40,6 +42,7 @@ class Parity:
         )
         self._texts = texts
         self._yardsticks: list[WordTable] = []
+        self.paths: list[str] = []  # Of the parallel texts, once they are found.
 
     @classmethod
     def of(
@@ -67,6 +70,9 @@ class Parity:
                     f"{name} has {len(given)} entries, but there are {count} inputs; "
                     "give one for each, in their order"
                 )
+        for source in sources:
+            if not may_have_words(source, how.options):
+                raise InputError(f"{source.name}: the source has no words, so it is no language")
         if how.max_bytes is None and len({source.weight for source in sources}) > 1:
             warnings.warn(
                 "with parity, weights only divide max_bytes, so these have no effect; "
@@ -74,9 +80,12 @@ class Parity:
                 stacklevel=3,
             )
         if self._texts:
-            texts = training_sources(self._texts, how.options, None, keeps_apart=True)
-            whole = Counting(how.options, show_progress=False)
-            self._yardsticks = _tables(count_sources(texts, counter, whole))
+            for path, source in zip(self._texts, sources, strict=True):
+                options = _as_read(source, how.options)
+                texts = training_sources(path, options, None)
+                whole = Counting(options, show_progress=False)
+                self._yardsticks += _tables(count_sources(texts, counter, whole))
+                self.paths += texts[0].paths
         elif ratios is None:
             self._trainer = replace(self._trainer, ratio=(1.0,) * count)
 
@@ -87,6 +96,12 @@ class Parity:
     def summary(self) -> object:
         """For the model card."""
         return "parallel texts" if self._texts else {"ratios": self._trainer.ratio}
+
+
+def _as_read(source: Source, options: ReadOptions) -> ReadOptions:
+    """For another file in this source's language: the options less what names the inputs."""
+    fields = next((file.fields for file in source.files if file.fields), options.fields)
+    return dataclasses.replace(options, field=fields, exclude=())
 
 
 def _tables(parts: Sequence[Counted]) -> list[WordTable]:

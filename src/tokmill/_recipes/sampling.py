@@ -7,6 +7,7 @@ are taken.
 
 from __future__ import annotations
 
+import warnings
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass, field
 from typing import NamedTuple
@@ -140,10 +141,11 @@ def cap(
             selection = selections[index]
             selection.pieces, selection.choice = [], selection.choice._replace(longest=pool.quota)
 
-    by_rank = np.zeros((len(sources), _RANKS), np.int64)
+    surveyed = np.zeros((len(sources), _RANKS + 1), np.int64)
+    by_rank, too_long = surveyed[:, :_RANKS], surveyed[:, _RANKS]
     choices = [selection.choice for selection in selections]
     while wanted := sorted(piece for pool in pools for piece in pool.next_pieces(by_rank)):
-        _survey(wanted, choices, by_rank, ray, progress)
+        _survey(wanted, choices, surveyed, ray, progress)
         for piece in wanted:
             selections[piece.source].pieces.append(piece)
 
@@ -160,6 +162,13 @@ def cap(
             selection.choice = selection.choice._replace(end=end)
             selection.size = int(by_rank[index, :end].sum())
             selection.spare_bytes = int(by_rank[index, end:].sum())
+            if too_long[index] > by_rank[index].sum():
+                warnings.warn(
+                    f"{sources[index].name}: most of this text is never drawn, since its documents "
+                    f"are longer than the {pool.quota:,} bytes that max_bytes leaves; raise it, or "
+                    "divide the documents",
+                    stacklevel=4,
+                )
 
 
 def shares(weights: Sequence[float]) -> list[float]:
@@ -215,8 +224,9 @@ def _survey(
 
 
 def _bytes_by_rank(choices: list[Choice], task: list[Piece]) -> NDArray[np.int64]:
-    sizes = np.zeros(_RANKS, np.int64)
+    """After the last rank come the bytes of the documents that are too long to be taken."""
+    sizes = np.zeros(_RANKS + 1, np.int64)
     for piece in task:
         for batch, taken, ranks, _ in choices[piece.source].read(piece, unchanged=True):
-            np.add.at(sizes, ranks, (batch.ends - batch.starts) * taken)
+            np.add.at(sizes, np.where(taken, ranks, _RANKS), batch.ends - batch.starts)
     return sizes

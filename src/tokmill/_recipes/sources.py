@@ -60,7 +60,7 @@ def training_sources(
         raise InputError("inputs is empty; give at least one file, folder or WordCounts")
     if has_weights:
         for source in sources:
-            if not _may_have_words(source, options):
+            if not may_have_words(source, options):
                 raise no_words(source)
     is_apart = keeps_apart or has_weights or len(sources) <= _MOST_APART
     return sources if is_apart else [_pooled(sources)]
@@ -89,7 +89,7 @@ def _of_files(name: str, weight: float | None, files: Sequence[InputFile]) -> So
     return Source(name, weight, tuple(texts), tuple(counted), tuple(file.path for file in files))
 
 
-def _may_have_words(source: Source, options: ReadOptions) -> bool:
+def may_have_words(source: Source, options: ReadOptions) -> bool:
     """Reads up to the first document that is not blank. A pipe can be read only once."""
     if any(counts.occurrences for _, counts in source.counted):
         return True

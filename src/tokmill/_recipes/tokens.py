@@ -38,7 +38,14 @@ def with_tokens(
         extra += [marker for marker in markers if marker not in (*extra, *plain)]
         defaults = {} if "pad_token" in recipe.config.roles else {"pad_token": _CHAT_PAD}
     roles_given = defaults | given
-    recipe = recipe.with_special_tokens([*extra, *roles_given.values()]).with_roles(roles_given)
+    specials = [*extra, *roles_given.values()]
+    for text in specials:
+        if len(text) == 1 and _spells_other_bytes(text, recipe):
+            raise ConfigError(
+                f"the special token {text!r} is also how a byte-level vocabulary spells a byte of "
+                "other characters, which decoding would then drop; choose a longer token"
+            )
+    recipe = recipe.with_special_tokens(specials).with_roles(roles_given)
     recipe = _with_plain_tokens(recipe, plain)
     if chat_template is not None:
         recipe = chats.with_template(recipe, source, keeps_eos="eos_token" in given)
@@ -63,13 +70,17 @@ def _texts(given: Iterable[str], name: str) -> list[str]:
     return list(dict.fromkeys(tokens))
 
 
+def _spells_other_bytes(text: str, recipe: Recipe) -> bool:
+    return recipe.is_byte_level and not text.isascii() and set(text) <= set(ALPHABET)
+
+
 def _with_plain_tokens(recipe: Recipe, texts: list[str]) -> Recipe:
     tokens = recipe.spec.added_tokens
     is_special = {token.content: token.special for token in tokens}
     for text in texts:
         if is_special.get(text):
             raise ConfigError(f"added_tokens has {text!r:.80}, which is special; give it only once")
-        if recipe.is_byte_level and not text.isascii() and set(text) <= set(ALPHABET):
+        if _spells_other_bytes(text, recipe):
             raise ConfigError(
                 f"added_tokens has {text!r:.80}, whose letters a byte-level decoder takes for "
                 "other bytes, so it would not come back; leave it to be learned"

@@ -3,12 +3,13 @@
 from __future__ import annotations
 
 import os
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import replace
 from typing import Annotated
 
 import msgspec
 
+from tokmill._analysis.named import listed
 from tokmill._base.arguments import checked, require_text
 from tokmill._base.files import StrPath, path_name
 from tokmill._base.folders import check_folder
@@ -118,19 +119,25 @@ def train(
     fairness = Parity.of(chosen, trainer, parity, parity_ratios, parity_texts)
     if output is not None:
         check_folder(output)
+        if baselines is not None and not isinstance(baselines, Mapping):
+            baselines = listed(baselines)
         others = measuring.load_baselines(baselines, chosen)
     elif baselines is not None:
         raise ConfigError("baselines are for the model card; give an output too, or leave them out")
 
     options = ReadOptions(field, documents, separator, input_format, exclude).by_lines()
+    if held_out is None and not chosen.learns_merges:
+        held_out = 0  # It would measure nothing, and could cost a rare character its token.
     measures = output is not None or bool(held_out)
     how = Counting(options, max_bytes, seed, max_words, ray, show_progress, measures, held_out)
     sources = training_sources(inputs, options, output, keeps_apart=fairness is not None)
-    if save_counts is not None:
-        check_counts_target(save_counts, sources, like)
     chosen = as_counted(chosen, sources)
     if fairness:
         fairness.prepare(sources, learning.counter(chosen), how)
+    if save_counts is not None:
+        compared = baselines.values() if isinstance(baselines, Mapping) else listed(baselines)
+        parallel = fairness.paths if fairness else []
+        check_counts_target(save_counts, sources, like, chat_template, *compared, *parallel)
     parts = count_sources(sources, learning.counter(chosen), how)
     counts = mixed(parts, chosen.is_byte_level, max_words)
     require_words(counts, sources, max_words)
@@ -192,12 +199,12 @@ def choose_recipe(name: str | None, like: object) -> Recipe:
     return RECIPES[name]
 
 
-def check_counts_target(path: StrPath, sources: Sequence[Source], like: object) -> None:
+def check_counts_target(path: StrPath, sources: Sequence[Source], *also_read: object) -> None:
     """Raises before the counting, and keeps a slip of the hand from replacing the corpus."""
     name = path_name(path)
     if not os.path.isdir(os.path.dirname(name) or "."):
         raise MissingFileError(f"{name}: cannot write the file: its folder does not exist")
-    refuse_overwriting(name, [path for source in sources for path in source.paths], [like])
+    refuse_overwriting(name, [path for source in sources for path in source.paths], also_read)
 
 
 def as_counted(recipe: Recipe, sources: Sequence[Source]) -> Recipe:

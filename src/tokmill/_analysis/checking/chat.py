@@ -13,7 +13,7 @@ from tokmill._chat.encoded import EncodedChat
 from tokmill.errors import TokenizerError
 from tokmill.tokenizer import Tokenizer
 
-_TALK = (("user", "Hello"), ("assistant", "Hi"), ("user", "Bye"))
+TALK = (("user", "Hello"), ("assistant", "Hi"), ("user", "Bye"))
 MARKER = re.compile(r"<[|｜][^\s<>]+>|<[^\s<>]+[|｜]>|</?(?:s|\w+_\w+)>|\[/?[A-Z_]{3,}\]")
 
 
@@ -33,14 +33,14 @@ def chat_templates(subject: Subject) -> Iterator[Finding]:
         yield from _wrong_eos(subject, label, chat, name)
 
 
-def trial(tokenizer: Tokenizer, name: str, turns: int = len(_TALK)) -> EncodedChat:
+def trial(tokenizer: Tokenizer, name: str, turns: int = len(TALK)) -> EncodedChat:
     """A short chat under the named template. Some take content only as a list of parts."""
-    is_asked = _TALK[turns - 1][0] == "user"
+    is_asked = TALK[turns - 1][0] == "user"
 
     def encode(as_parts: bool) -> EncodedChat:
         messages: list[dict[str, Any]] = [
             {"role": role, "content": [{"type": "text", "text": text}] if as_parts else text}
-            for role, text in _TALK[:turns]
+            for role, text in TALK[:turns]
         ]
         return tokenizer.encode_chat(messages, template=name, add_generation_prompt=is_asked)
 
@@ -51,7 +51,7 @@ def trial(tokenizer: Tokenizer, name: str, turns: int = len(_TALK)) -> EncodedCh
             return encode(True)
         except TokenizerError:
             raise error from None
-    return chat if _TALK[0][1] in chat.text else encode(True)
+    return chat if TALK[0][1] in chat.text else encode(True)
 
 
 def turn_ends(tokenizer: Tokenizer, name: str, chat: EncodedChat) -> list[int]:
