@@ -42,6 +42,34 @@ def test_workers_bar_the_same_tokens(prepare):
     assert prepare(tokenizer(template="Other words, the same <u>")) == [PLAIN] * 2
 
 
+def test_documents_that_start_as_rendered_chats_are_counted(tmp_path, prepare, recwarn):
+    texts = ["<u>a", "", "<", "u>", "a<u>", "<u>"]
+    (tmp_path / "2.jsonl").write_text("".join(json.dumps({"text": it}) + "\n" for it in texts))
+    assert prepare(tokenizer(), task=(1, 2)) is None
+    with pytest.warns(UserWarning, match=r"^3 document\(s\) start with a control.*--chat"):
+        prepare(tokenizer())
+    tokmill.prepare(iter(texts), tokenizer(), tmp_path / "matched", encode_special_tokens=False)
+    assert not recwarn
+
+
+def test_rows_get_the_models_eos_unless_the_job_began_without(tmp_path):
+    (path := tmp_path / "in.jsonl").write_text('{"text": "a"}\n{"text": "b"}\n')
+
+    def rows(folder, made, **options):
+        tokmill.prepare(path, made, tmp_path / folder, seq_len=2, **options)
+        return [ids.tolist() for ids in tokmill.corpus.open(tmp_path / folder)]
+
+    tokenizer().save_pretrained(tmp_path / "model")
+    for config in ({}, {"eos_token": "ab"}):
+        (tmp_path / "model/tokenizer_config.json").write_text(json.dumps(config))
+        made = tokmill.load(tmp_path / "model")
+        with pytest.warns(UserWarning, match="give --eos"):
+            assert rows("begun", made) == [[0, 1]]
+    assert rows("new", made) == rows("new", made) == [[0, 5], [1, 5]]
+    assert rows("bare", made, add_special_tokens=False) == [[0, 1]]
+    assert rows("bos", made, bos="ab") == [[5, 0], [5, 1]]
+
+
 def test_matching_can_be_asked_for(prepare):
     assert prepare(tokenizer(), encode_special_tokens=False) == [SPELLED] * 2
 

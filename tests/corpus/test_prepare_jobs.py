@@ -124,7 +124,7 @@ def test_tasks_at_the_same_time(corpus):
 
 @pytest.mark.parametrize(
     "options",
-    [{}, {"format": "megatron", "eos": "</s>"}, {"seq_len": 128}, {"task": (0, 1)}],
+    [{}, {"format": "megatron", "eos": "</s>"}, {"seq_len": 128, "bos": "</s>"}, {"task": (0, 1)}],
     ids=str,
 )
 def test_killed_at_random_points(corpus, options):

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import warnings
 from collections import deque
 from collections.abc import Generator
 from concurrent.futures import ThreadPoolExecutor
@@ -75,6 +76,13 @@ def reading_summary(
 ) -> dict[str, Any]:
     """Checks the inputs once all are read, and gives what the manifest says of them."""
     _check_inputs(identity, parts, tallies)
+    if marked := sum(tally.marked for tally in tallies):
+        warnings.warn(
+            f"{marked:,} document(s) start with a control token's text, which stays plain text; "
+            "give chats as messages with --chat, or give --match-special-tokens "
+            "(encode_special_tokens=False)",
+            stacklevel=2,
+        )
     with_skips = [part for part, tally in zip(parts, tallies, strict=True) if tally.skipped]
     name = side_name(identity, SKIPPED_FILE)
     return {

@@ -59,6 +59,11 @@ class Encoder:
         # The length of a document that holds only a bos or an eos, if those are to be dropped.
         self._bare = 0 if format.marks_empty_documents or template else len(prefix + suffix)
 
+    def markers(self) -> tuple[bytes, ...]:
+        """The texts of the tokens that no document may give."""
+        barred = self._control or ()
+        return tuple(it.content.encode() for it in self.pipeline.added.effective if it.id in barred)
+
     def description(self) -> Description:
         config = self.pipeline.config
         chat = Config(templates=config.templates, roles=config.roles)

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import datetime
+import warnings
 from collections.abc import Mapping
 from typing import Any, get_type_hints
 
@@ -89,6 +90,14 @@ def completed(options: JobOptions, pipeline: Pipeline, begun: JobIdentity | None
         if any("strftime_now" in it for it in (options.template or "", *config.templates.values())):
             date = begun.options.date if begun else None
             options = replace(options, date=date or datetime.date.today().isoformat())
+    elif _would_run_together(options, pipeline):
+        # A job that began without the token, as those of 0.1.0 did, ends without it.
+        if (eos := config.roles.get("eos_token")) and not (begun and begun.options.eos is None):
+            options = replace(options, eos=eos)
+        else:
+            warnings.warn(
+                "no token marks where a document ends in a row; give --eos (eos=)", stacklevel=3
+            )
     is_ragged = options.packing == "best-fit" and SHARD_FORMATS[options.format].has_ragged_rows
     if options.has_whole_rows and options.pad is None and not is_ragged:
         pad = config.roles.get("pad_token") or options.eos or config.roles.get("eos_token")
@@ -96,3 +105,9 @@ def completed(options: JobOptions, pipeline: Pipeline, begun: JobIdentity | None
             raise ConfigError("rows must be padded, and the tokenizer names no token; give pad")
         options = replace(options, pad=pad)
     return options
+
+
+def _would_run_together(options: JobOptions, pipeline: Pipeline) -> bool:
+    if not (options.seq_len and options.add_special_tokens) or options.eos or options.bos:
+        return False
+    return not any(pipeline.whole_text_call(True, False).layout.affixes or ())

@@ -114,7 +114,7 @@ def prepare(
     dtype = "int32" if options.chat else SHARD_FORMATS[options.format].id_type(largest_id)
     files = [file.public() for source in sources for file in source.files]
     run = _Run(
-        Job(folder, options, dtype),
+        Job(folder, options, dtype, encoder.markers()),
         JobIdentity(begun.version if begun else VERSION, digest, dtype, options, files),
         sources,
         plan_parts(sources, options, PART_BYTES),

@@ -9,10 +9,13 @@ from __future__ import annotations
 
 import json
 import os
+import re
 from collections.abc import Callable, Generator, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import ExitStack, closing, suppress
 from dataclasses import dataclass
+from functools import lru_cache, partial
+from itertools import groupby
 
 import msgspec
 import numpy as np
@@ -43,6 +46,8 @@ class Job:
     folder: JobFolder
     options: JobOptions
     dtype: IdType
+    # The control tokens that stay plain text, in UTF-8.
+    markers: tuple[bytes, ...]
 
 
 class Tally(msgspec.Struct):
@@ -50,6 +55,7 @@ class Tally(msgspec.Struct):
     text_bytes: int = 0
     skipped: int = 0
     truncated: int = 0
+    marked: int = 0  # Documents that start with one of the job's markers.
     runs: list[Run] = []
 
 
@@ -147,9 +153,28 @@ def read_part(job: Job, log: PartLog, skip: int = 0) -> Generator[Batch, None, N
         first = max(skip - tally.documents, 0)
         tally.documents += len(starts)
         tally.text_bytes += int((ends - starts).sum())
+        tally.marked += _count_marked(Batch(data, starts, ends), job.markers)
         if first < len(starts):
             yield Batch(data, starts[first:], ends[first:], origin)
     log.publish()
+
+
+def _count_marked(batch: Batch, markers: tuple[bytes, ...]) -> int:
+    """A rendered chat starts with a marker, and looking only there costs nothing per byte."""
+    data, starts, ends = np.frombuffer(batch.data, np.uint8), batch.starts, batch.ends
+    likely = np.flatnonzero(starts < ends)
+    likely = likely[np.isin(data[starts[likely]], list({marker[0] for marker in markers}))]
+    match = partial(_any_of(markers).match, batch.data)
+    return sum(map(bool, map(match, starts[likely].tolist(), ends[likely].tolist())))
+
+
+@lru_cache(maxsize=1)
+def _any_of(markers: tuple[bytes, ...]) -> re.Pattern[bytes]:
+    """Grouped by their first two bytes, so that a page of HTML is not compared with each."""
+    groups = groupby(sorted(markers), lambda marker: marker[:2])
+    return re.compile(
+        b"|".join(b"(?:%b)" % b"|".join(map(re.escape, alike)) for _, alike in groups)
+    )
 
 
 def read_stored(job: Job, part: Part, skip: int) -> Iterator[tuple[Ids, Ends]]:
