@@ -178,3 +178,13 @@ def test_tokens_are_shorter_than_the_limit(recipe, corpus, texts):
         )
         reference.train_from_iterator(texts, trainer)
         assert json.loads(ours.to_str()) == json.loads(reference.to_str())
+
+
+def test_a_bos_that_would_be_doubled_is_refused():
+    like = tokmill.load()
+    like.post_processor = tokmill.processors.BertProcessing(
+        *((token, like.token_to_id(token)) for token in ("[SEP]", "[CLS]"))
+    )
+    template = "[CLS]{% for m in messages %}{{ m.content }}[SEP]{% endfor %}"
+    with pytest.raises(tokmill.ConfigError, match="which BertProcessing always adds too"):
+        tokmill.train(iter(["High tide"]), like=like, chat_template=template, bos_token="[CLS]")

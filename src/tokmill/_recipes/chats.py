@@ -147,6 +147,12 @@ def _turn_ends(chat: EncodedChat, stand_in: Tokenizer) -> list[str]:
 
 
 def _without(part: Spec, token: str) -> Spec:
+    fixed = processors.BertProcessing, processors.RobertaProcessing
+    if isinstance(part, fixed) and part.cls[0] == token:
+        raise ConfigError(
+            f"chat_template starts with {token!r}, which {type(part).__name__} always adds too; "
+            "take it out of the template, or choose another recipe"
+        )
     if not isinstance(part, processors.TemplateProcessing):
         return part
     entries = {name: each for name, each in part.special_tokens.items() if each.tokens != (token,)}
