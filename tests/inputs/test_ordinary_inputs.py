@@ -113,6 +113,15 @@ def test_a_folder_of_code_is_read_whole():
     assert read("code") == names
 
 
+def test_pictures_among_notes_are_left_out(tmp_path):
+    save("notes/README.md", "High tide")
+    (tmp_path / "notes/photos").mkdir()
+    (tmp_path / "notes/photos/mill.PNG").write_bytes(b"\x89PNG\r\n\x1a\n" + bytes(999))
+    assert read("notes") == ["High tide"]
+    with pytest.raises(tokmill.InputError, match=r"mill\.PNG: the file is a picture"):
+        read("notes/photos")
+
+
 @pytest.mark.parametrize("given", ["out", "out/**/*.parquet", "file://{}/out"])
 @pytest.mark.parametrize("part", ["part-0.parquet", "part-00000"])
 def test_what_spark_leaves_is_skipped(tmp_path, given, part):

@@ -54,8 +54,8 @@ def statements(page):
         elif language == "console" and text.startswith("$ tokmill "):
             for command, output in re.findall(r"^\$ (.*)\n((?:(?!\$ ).*\n)*)", text, re.MULTILINE):
                 yield f"shell({command!r}, {output.rstrip() if page == EXACT_OUTPUT else None!r})"
-        elif language == "sh" and re.match(r"(#.*\n)*tokmill ", text):
-            yield f"shell({text!r})"
+        elif language == "sh" and re.match(r"(#.*\n)*(\.venv/bin/)?tokmill ", text):
+            yield f"shell({text.removeprefix('.venv/bin/')!r})"
 
 
 def write(path, text):
@@ -107,6 +107,8 @@ def test_examples_run(page, stand_ins, tmp_path):
     if "from torch" in script and not importlib.util.find_spec("torch"):
         pytest.skip("needs torch")
     folder = shutil.copytree(stand_ins, tmp_path / "page")
+    if page == "README.md":
+        shutil.copytree(ROOT / "docs", folder / "docs")
     if page == "reading-shards.md":
         shutil.copytree(folder / "packed", folder / "shards")
     settings = {"HF_HUB_OFFLINE": "1", "PYTHONUTF8": "1", "SLURM_ARRAY_TASK_ID": "0"}

@@ -20,6 +20,7 @@ _UNUSABLE = {
     ),
     rb"PK\x03\x04": "a zip archive; unpack it",
     rb"(?s).{257}ustar(\x00|  \x00)": "a tar archive; unpack it",
+    rb"\x89PNG\r\n|\xff\xd8\xff": "a picture; leave it out",
     BZIP2: "compressed with bzip2; unpack it",
     XZ: "compressed with xz; unpack it",
     rb"([^\0]\0){4}|(\0[^\0]){4}": "UTF-16 without a byte order mark; save it as UTF-8",

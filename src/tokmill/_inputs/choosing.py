@@ -15,9 +15,10 @@ from tokmill.errors import ConfigError
 _PAPERS = re.compile(
     r"(^|/)(readme|licen[cs]e|copying|notice|citation|changelog)([-_]\w+)?(\.(md|txt|rst|cff))?$"
     r"|(^|/)(_|(dataset_infos?|dataset_dict)\.json$|cache-\w+\.arrow$)"
-    r"|^[^/]*\.(py|sh|ipynb|ya?ml|png|jpe?g|svg|pdf|md5|sha256)$",
+    r"|^[^/]*\.(py|sh|ipynb|ya?ml|svg|pdf|md5|sha256)$",
     re.IGNORECASE,
 )
+_PICTURE = re.compile(r"\.(png|jpe?g|gif|webp)$", re.IGNORECASE)
 _PART = re.compile(r"(^|/)part-[\w-]+$")
 _SPLIT = re.compile(
     r"(?:^|[/_. -])(?:(train)(?:ing)?|(val)(?:id|idation)?|(test)(?:ing)?|(dev)|(eval))[/_.\d -]",
@@ -42,7 +43,10 @@ def left_out(
 
     `folder` names the input, unless it is a glob: that asks for whichever splits it matches.
     """
-    papers = {below for below in files if _PAPERS.search(below) or _is_state(below, files)}
+    pictures = {below for below in files if _PICTURE.search(below)}
+    if len(pictures) == len(files):
+        return {}  # Reading the first says what is wrong.
+    papers = pictures | {each for each in files if _PAPERS.search(each) or _is_state(each, files)}
     rest = {below: file for below, file in files.items() if below not in papers}
     data = {below: file for below, file in rest.items() if file.named_format or _PART.search(below)}
     # The option says that all are data, and so do names such as `wiki.train.raw` on every file.
@@ -51,7 +55,7 @@ def left_out(
         data = rest
     # In a folder of source code or of notes, a README and `__init__.py` are documents too.
     if options.format == "text" or 2 * _size(data.values()) <= _size(rest.values()):
-        return {}
+        return dict.fromkeys(pictures, "not data")
     reasons = {below: "not data" for below in files if below in papers}
     splits = {below: split for below in data if (split := _split_of(below))}
     names = sorted(set(splits.values()))
