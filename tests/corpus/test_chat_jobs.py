@@ -131,6 +131,16 @@ def test_a_prompt_of_messages_may_be_json_text_and_have_a_system_field():
     assert [taught for _, taught in shown()[:3]] == [f"Yes.{END}"] * 3
 
 
+def test_a_call_that_the_template_writes_only_without_content_is_not_lost():
+    calls = "{{ m.tool_calls | tojson if m.content is undefined else m.content }}"
+    template = "{% for m in messages %}<|im_start|>{{ m.role }}\n" + calls + END + "{% endfor %}"
+    call = {"role": "assistant", "tool_calls": [{"function": {"name": "get_tide"}}]}
+    prepare([{"messages": [*said("Hi"), call]}], template=template)
+    assert "get_tide" in shown()[0][1]
+    with pytest.raises(tokmill.InputError, match="which the chat template leaves out"):
+        prepare([{"messages": [*said("Hi"), call | {"content": ""}]}], "other", template=template)
+
+
 def test_a_table_has_its_header_found_as_for_documents():
     Path("a.csv").write_text("# Monday, May 1\nPrompt,Completion\nHi, you\n")
     Path("b.csv").write_text("Ask,Answer\nHi, you\n")

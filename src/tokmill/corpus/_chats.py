@@ -151,17 +151,18 @@ class ExampleEncoder:
             for index, message in enumerate(chat.messages)
             if message["role"] in ASSISTANT_ROLES
         ]
-        self._require_calls_written(chat)
+        self._require_calls_written(chat, encoded.text)
         if not all(learned):
             self._leave_turns_out(chat, learned, encoded.ids, mask)
         return encoded.ids, mask, encoded.text
 
-    def _require_calls_written(self, chat: Chat) -> None:
+    def _require_calls_written(self, chat: Chat, text: str) -> None:
         """Or the model would learn to end its turn where it should call a tool."""
         for message in chat.messages:
             for key in _CALL_KEYS if len(message) > 2 or "content" not in message else ():
                 source = self._encoder(chat.settings, False).renderer.template.source
-                if message.get(key) and key not in source:
+                calls = message.get(key)
+                if calls and (key not in source or any(it not in text for it in _names(calls))):
                     raise InputError(
                         f'a message has "{key}", which the chat template leaves out; '
                         "give a template that writes that"
@@ -208,6 +209,16 @@ class ExampleEncoder:
         if options.date:
             renderer.variables["strftime_now"] = _clock(options.date)
         return ChatEncoder(self._pipeline, renderer, not options.encode_special_tokens)
+
+
+def _names(calls: Any) -> list[str]:
+    """Those of the functions, unless a template might write one with escapes."""
+    if isinstance(calls, list | tuple):
+        return [name for call in calls for name in _names(call)]
+    if not isinstance(calls, dict):
+        return []
+    name = str(calls.get("name") or "")
+    return _names(calls.get("function")) or [name] * (name.isascii() and name.isidentifier())
 
 
 @lru_cache(1)
