@@ -47,6 +47,7 @@ nanobind_add_module(_kernel NB_STATIC FREE_THREADED NOMINSIZE NB_SUPPRESS_WARNIN
   kernel/bindings/plan.cpp
   kernel/bindings/records.cpp
   kernel/bindings/rows.cpp
+  kernel/bindings/short_cut.cpp
   kernel/bindings/steps.cpp
   kernel/bindings/stored_plan.cpp
   kernel/bindings/text_alignment.cpp

@@ -24,6 +24,7 @@ void bind_decoding(nb::module_& module);
 void bind_decode_stream(nb::module_& module);
 void bind_lists(nb::module_& module);
 void bind_look_ups(nb::module_& module);
+void bind_short_cut(nb::module_& module);
 void bind_rows(nb::module_& module);
 void bind_unigram_training(nb::module_& module);
 void bind_records(nb::module_& module);

@@ -2,6 +2,8 @@
 // and one Python call would cost more than the look-up. The tables are Python's own dicts.
 // Nothing changes those once they are made, so their items can be borrowed. What `encode` needs for
 // one text is kept in the same way.
+#include "bindings/look_ups.h"
+
 #include <atomic>
 #include <utility>
 
@@ -160,7 +162,7 @@ PyObject* added_tokens(PyObject* self, PyObject*) {
 
 PyObject* short_call(PyObject* self, PyObject* add_special_tokens) {
   const int adds = PyObject_IsTrue(add_special_tokens);
-  return adds < 0 ? nullptr : guarded([&] { return tables_of(self, adds ? kEnclosed : kBare); });
+  return adds < 0 ? nullptr : guarded([&] { return short_call_of(self, adds); });
 }
 
 PyObject* forget(PyObject* self, PyObject*) {
@@ -180,7 +182,15 @@ nb::object adopt_methods(nb::type_object subclass) {
   return subclass;
 }
 
+PyTypeObject* look_ups_type = nullptr;
+
 }  // namespace
+
+bool is_look_ups(PyObject* object) { return PyObject_TypeCheck(object, look_ups_type); }
+
+nb::object short_call_of(PyObject* look_ups, bool adds_special_tokens) {
+  return tables_of(look_ups, adds_special_tokens ? kEnclosed : kBare);
+}
 
 void bind_look_ups(nb::module_& module) {
   static PyMethodDef methods[] = {
@@ -212,7 +222,9 @@ void bind_look_ups(nb::module_& module) {
   PyType_Spec spec{"tokmill._kernel.LookUps", sizeof(LookUps), 0,
                    Py_TPFLAGS_DEFAULT | Py_TPFLAGS_BASETYPE | Py_TPFLAGS_HAVE_GC, slots};
   spec_attribute = run_python([] { return PyUnicode_InternFromString("_spec"); }).release().ptr();
-  module.attr("LookUps") = run_python([&] { return PyType_FromSpec(&spec); });
+  nb::object type = run_python([&] { return PyType_FromSpec(&spec); });
+  module.attr("LookUps") = type;
+  look_ups_type = reinterpret_cast<PyTypeObject*>(type.release().ptr());
   module.def("adopt_methods", adopt_methods);
   module.def("note_edit", [] { ++edit_count; });
 }

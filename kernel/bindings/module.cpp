@@ -42,6 +42,7 @@ NB_MODULE(_kernel, module) {
   bind_decode_stream(module);
   bind_lists(module);
   bind_look_ups(module);
+  bind_short_cut(module);
   bind_rows(module);
   bind_unigram_training(module);
   bind_records(module);

@@ -1,12 +1,13 @@
 // One text a call, from its string to its list of ids. A line takes less time to encode than a few
 // Python calls do, so the result is made here, and read without entering Python.
+#include "bindings/one_text.h"
+
 #include <nanobind/stl/vector.h>
 #include <structmember.h>
 
 #include "bindings/convert.h"
 #include "bindings/lists.h"
 #include "bindings/packed_ids.h"
-#include "bindings/plan.h"
 
 namespace tokmill::bindings {
 namespace {
@@ -92,62 +93,45 @@ struct PackedIds : EncodingFields {
   static inline PyTypeObject* type = nullptr;
 };
 
-class OneText {
- public:
-  OneText(const Plan& plan, std::vector<uint32_t> prefix, std::vector<uint32_t> suffix,
-          int64_t keep, bool from_end)
-      : plan_(plan),
-        prefix_(std::move(prefix)),
-        suffix_(std::move(suffix)),
-        keep_(to_keep(keep, from_end)) {}
-
-  nb::object encode(nb::handle result_type, nb::handle receipt, nb::handle text) const {
-    return make(result_type, receipt, text, encode_text(plan_, text, {prefix_, suffix_, keep_}));
-  }
-
-  // The results of texts whose own ids the plan has given already.
-  nb::list enclose_each(nb::handle result_type, nb::handle receipt, const nb::list& texts,
-                        const nb::list& packed) const {
-    require(texts.size() == packed.size(), "list of ids");
-    nb::list results;
-    std::string row;
-    const auto append = [&row](const void* data, size_t size) {
-      if (size) row.append(static_cast<const char*>(data), size);
-    };
-    for (size_t i = 0; i < texts.size(); ++i) {
-      auto ids = nb::cast<nb::bytes>(packed[i]);
-      if (!prefix_.empty() || !suffix_.empty()) {
-        row.clear();
-        append(prefix_.data(), prefix_.size() * sizeof(uint32_t));
-        append(ids.data(), ids.size());
-        append(suffix_.data(), suffix_.size() * sizeof(uint32_t));
-        ids = nb::bytes(row.data(), row.size());
-      }
-      results.append(make(result_type, receipt, texts[i], std::move(ids)));
-    }
-    return results;
-  }
-
- private:
-  static nb::object make(nb::handle result_type, nb::handle receipt, nb::handle text,
-                         nb::bytes packed) {
-    auto* const type = reinterpret_cast<PyTypeObject*>(result_type.ptr());
-    require(PyType_Check(result_type.ptr()) && PyType_IsSubtype(type, PackedIds::type),
-            "result type");
-    nb::object result = run_python([&] { return type->tp_alloc(type, 0); });
-    auto& own = *reinterpret_cast<PackedIds*>(result.ptr());
-    own.packed = packed.release().ptr();
-    own.receipt = receipt.inc_ref().ptr();
-    own.text = text.inc_ref().ptr();
-    return result;
-  }
-
-  const Plan& plan_;
-  std::vector<uint32_t> prefix_, suffix_;
-  Keep keep_;
-};
+nb::object make(nb::handle result_type, nb::handle receipt, nb::handle text, nb::bytes packed) {
+  auto* const type = reinterpret_cast<PyTypeObject*>(result_type.ptr());
+  require(PyType_Check(result_type.ptr()) && PyType_IsSubtype(type, PackedIds::type),
+          "result type");
+  nb::object result = run_python([&] { return type->tp_alloc(type, 0); });
+  auto& own = *reinterpret_cast<PackedIds*>(result.ptr());
+  own.packed = packed.release().ptr();
+  own.receipt = receipt.inc_ref().ptr();
+  own.text = text.inc_ref().ptr();
+  return result;
+}
 
 }  // namespace
+
+nb::object OneText::encode(nb::handle result_type, nb::handle receipt, nb::handle text) const {
+  return make(result_type, receipt, text, encode_text(plan_, text, {prefix_, suffix_, keep_}));
+}
+
+nb::list OneText::enclose_each(nb::handle result_type, nb::handle receipt, const nb::list& texts,
+                               const nb::list& packed) const {
+  require(texts.size() == packed.size(), "list of ids");
+  nb::list results;
+  std::string row;
+  const auto append = [&row](const void* data, size_t size) {
+    if (size) row.append(static_cast<const char*>(data), size);
+  };
+  for (size_t i = 0; i < texts.size(); ++i) {
+    auto ids = nb::cast<nb::bytes>(packed[i]);
+    if (!prefix_.empty() || !suffix_.empty()) {
+      row.clear();
+      append(prefix_.data(), prefix_.size() * sizeof(uint32_t));
+      append(ids.data(), ids.size());
+      append(suffix_.data(), suffix_.size() * sizeof(uint32_t));
+      ids = nb::bytes(row.data(), row.size());
+    }
+    results.append(make(result_type, receipt, texts[i], std::move(ids)));
+  }
+  return results;
+}
 
 void bind_one_text(nb::module_& module) {
   bind_mappers(module);

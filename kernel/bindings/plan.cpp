@@ -19,9 +19,6 @@ namespace {
 
 using namespace nb::literals;
 
-// Below this, giving up the GIL and dividing the work would cost more than they gain.
-constexpr size_t kShortText = 2048;
-
 nb::bytes pack(const uint32_t* ids, size_t count) { return nb::bytes(ids, count * sizeof *ids); }
 
 struct Encoded {

@@ -6,6 +6,9 @@
 
 namespace tokmill::bindings {
 
+// Below this, giving up the GIL and dividing the work would cost more than they gain.
+constexpr size_t kShortText = 2048;
+
 // A negative count keeps all.
 inline Keep to_keep(int64_t count, bool from_end) {
   return count < 0 ? Keep{} : Keep{static_cast<size_t>(count), from_end};

@@ -393,6 +393,9 @@ class LookUps:
 def adopt_methods(subclass: _Class, /) -> _Class:
     """Makes the public methods of a kernel's base class the subclass's own, which is faster."""
 
+def short_cut(encode: Any, result_type: type, /) -> Any:
+    """Wraps the `encode` of a `LookUps`, and answers for it on a short text with no options."""
+
 def note_edit() -> None:
     """Makes every stream and every `LookUps` ask its tokenizer again."""
 

@@ -32,7 +32,7 @@ from tokmill._components.trainer import trainer_for
 from tokmill._components.word_counts import WordCounts
 from tokmill._formats.rank_options import RankOptions
 from tokmill._formats.sources import located
-from tokmill._kernel import LookUps, Texts, adopt_methods, total_size
+from tokmill._kernel import LookUps, Texts, adopt_methods, short_cut, total_size
 from tokmill._runtime import options
 from tokmill._runtime.batch import encode_items, encode_rows
 from tokmill._runtime.chunking import Chunk, Chunker
@@ -151,6 +151,10 @@ def _role(name: str) -> tuple[property, property]:
     )
 
 
+def _with_short_cut(encode: Callable[_P, _T]) -> Callable[_P, _T]:
+    return functools.update_wrapper(short_cut(encode, Encoding), encode)
+
+
 @adopt_methods
 class Tokenizer(LookUps):
     """Turns text into ids and back. Threads may share one, and edit it while others encode.
@@ -263,6 +267,7 @@ class Tokenizer(LookUps):
 
     # Encoding
 
+    @_with_short_cut
     def encode(
         self,
         sequence: _Input,
@@ -289,7 +294,7 @@ class Tokenizer(LookUps):
         >>> tok.encode("High", padding=5).attention_mask
         [1, 1, 1, 0, 0]
         """
-        # One short text a call is common enough to be spelt out, as each Python call shows.
+        # One text a call is common enough to be spelt out, as each Python call shows.
         if (
             type(sequence) is str
             and pair is None

@@ -18,7 +18,7 @@ from support.compare import FIELDS
 from support.processes import MEMORY_TOOLS, measures_memory, run_script
 from support.texts import random_texts
 from tokmill import Tokenizer, _kernel
-from tokmill._runtime import store, stored
+from tokmill._runtime import loading, store, stored
 from tokmill._runtime.vocabulary import LateTables
 
 TEXT = "high tide <x> low"
@@ -29,6 +29,14 @@ IDS = [1, 2, 0, 0, 0, 0]
 def plans(tmp_path, monkeypatch):
     monkeypatch.setenv("TOKMILL_CACHE", str(tmp_path / "plans"))
     monkeypatch.setattr(stored, "MIN_TOKENS", 0)
+
+    def remembered(key, folder, make, remembered=stored.remembered):
+        made = []
+        pipeline = remembered(key, folder, lambda watched: made.append(1) or make(watched))
+        pipeline.vocabulary.model.was_compiled = bool(made)
+        return pipeline
+
+    monkeypatch.setattr(loading, "remembered", remembered)
     return tmp_path / "plans"
 
 
@@ -46,7 +54,9 @@ def source(tmp_path):
 
 
 def is_stored(tok):
-    return isinstance(tok.core.vocabulary.model, LateTables)
+    """Whether its load found a plan, and so compiled none."""
+    tables = tok.core.vocabulary.model
+    return isinstance(tables, LateTables) and not tables.was_compiled
 
 
 def load_stored(*arguments, load=tokmill.load, **options):
@@ -75,6 +85,13 @@ def assert_as_without(monkeypatch, texts, *arguments, load=tokmill.load, **optio
         fresh = load(*arguments, **options)
     assert not is_stored(fresh)
     assert results(tok, texts) == results(fresh, texts)
+
+
+def test_the_first_load_takes_its_tables_from_the_file_too(source):
+    tok = tokmill.load(source)
+    assert not is_stored(tok)
+    assert isinstance(tok.core.vocabulary.model, LateTables)
+    assert tok.encode(TEXT).ids == IDS
 
 
 def test_random_pipelines_give_the_same_results(monkeypatch):

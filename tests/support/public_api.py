@@ -73,7 +73,7 @@ def _class_entries(name, owner):
             continue
         for member in {*vars(base), *inspect.get_annotations(base)}:
             if not (member.startswith("_") or member in ("core", "cells")) or member in _SPECIAL:
-                value = getattr(owner, member, None)
+                value = inspect.unwrap(getattr(owner, member, None))
                 is_call = inspect.isfunction(value) or inspect.ismethod(value)
                 is_call |= isinstance(value, types.MethodDescriptorType)  # One of the kernel's.
                 yield f"{name}.{member}", _parameters(value) if is_call else []

@@ -2,6 +2,8 @@
 
 import copy
 import gc
+import inspect
+import pickle
 import weakref
 
 import numpy as np
@@ -93,3 +95,42 @@ def test_byte_level_text_with_the_byte_zero_and_stray_characters():
     for tokens in (["Ā", "Ġa"], ["\0", "Ġa"], ["Ġ中", "Ġa"], ["Ã", "©"], ["Ã"], []):
         ours, theirs = (package.decoders.ByteLevel() for package in (tokmill, tokenizers))
         assert ours.decode(tokens) == theirs.decode(tokens)
+
+
+def test_the_short_cut_of_encode_acts_as_the_method():
+    tok, encode = tokmill.load(), tokmill.Tokenizer.encode
+    made_anew = "".join(["add_special", "_tokens"])
+    calls = [
+        *(((text,), {}) for text in ("", "High tide", "tide " * 500)),
+        *(
+            (("High",), {name: on})
+            for name in ("add_special_tokens", made_anew)
+            for on in (False, 0)
+        ),
+        (("High", "Low"), {}),
+        (("High", None, False, False), {}),
+        ((), {"sequence": "High"}),
+        (("High",), {"padding": 5}),
+        (("High",), {"add_special_tokens": False, "truncation": 1}),
+    ]
+    for edit in (tok.no_padding, lambda: tok.enable_padding(length=6)):
+        edit()
+        for given, options in calls:
+            found, expected = (
+                tok.encode(*given, **options),
+                encode.__wrapped__(tok, *given, **options),
+            )
+            assert (found.ids, found.offsets) == (expected.ids, expected.offsets)
+    assert len(tok.encode("High")) == 6
+    assert "add_special_tokens" in inspect.signature(tok.encode).parameters
+    assert pickle.loads(pickle.dumps(encode)) is encode
+    assert pickle.loads(pickle.dumps(tok.encode))("High").ids == tok.encode("High").ids
+
+
+def test_the_short_cut_of_encode_refuses_as_the_method():
+    with pytest.raises(tokmill.InputError, match="lone surrogate U\\+D800 at position 1"):
+        tokmill.load().encode("a\ud800")
+    with pytest.raises(TypeError, match="missing 2 required"):
+        tokmill.Tokenizer.encode()
+    with pytest.raises(AttributeError, match="'int' object"):
+        tokmill.Tokenizer.encode(1, "High")

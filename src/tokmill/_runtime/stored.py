@@ -12,7 +12,6 @@ from typing import Any, BinaryIO
 from msgspec import UnsetType
 
 from tokmill import _kernel
-from tokmill._base import platform
 from tokmill._formats import cautions
 from tokmill._formats.folder import Folder
 from tokmill._runtime.pipeline import Pipeline
@@ -75,23 +74,30 @@ def remembered(key: object, folder: Folder, make: Callable[[Folder], Pipeline]) 
     """`make(folder)`, which must depend on nothing but `key` and what it reads from the folder."""
     if (entry := Entry.of(key)) is None:
         return make(folder)
-    if sections := entry.read(3):
-        tables, model, rest = sections
-        facts, outline, config, match_special, added = pickle.loads(rest)
-        if _still_hold(facts, folder):
-            plan, compiled = _kernel.read_plan(tables)
-            late = LateTables(compiled, partial(pickle.loads, model))
-            late.stored_as = _name(key, facts)
-            return Pipeline(outline, config, match_special, added, late, plan)
+    if stored := _opened(entry, key, lambda facts: _still_hold(facts, folder)):
+        return stored
     watched, warned = _WatchedFolder(folder), cautions.GIVEN.count
     pipeline = make(watched)
     # A stored plan would not repeat a warning.
     is_clean = cautions.GIVEN.count == warned and not watched.has_failed
-    if is_clean and len(pipeline.spec.model.vocab) >= MIN_TOKENS:
-        _store(entry, pipeline, watched.facts)
-        pipeline.vocabulary.model.stored_as = _name(key, watched.facts)
-        platform.release_free_memory()  # Compiling leaves about 80 bytes of it for each token.
-    return pipeline
+    if not is_clean or len(pipeline.spec.model.vocab) < MIN_TOKENS:
+        return pipeline
+    _store(entry, pipeline, watched.facts)
+    # The file's tables are shared, so the first process too gives up its own.
+    return _opened(entry, key, lambda facts: facts == watched.facts) or pipeline
+
+
+def _opened(entry: Entry, key: object, hold: Callable[[list[_Fact]], bool]) -> Pipeline | None:
+    if (sections := entry.read(3)) is None:
+        return None
+    tables, model, rest = sections
+    facts, outline, config, match_special, added = pickle.loads(rest)
+    if not hold(facts):
+        return None
+    plan, compiled = _kernel.read_plan(tables)
+    late = LateTables(compiled, partial(pickle.loads, model))
+    late.stored_as = _name(key, facts)
+    return Pipeline(outline, config, match_special, added, late, plan)
 
 
 def _name(key: object, facts: list[_Fact]) -> bytes | None:

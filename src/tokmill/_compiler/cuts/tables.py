@@ -140,8 +140,11 @@ def _choose_rectangles(rows: list[_Rectangle]) -> list[_Rectangle]:
         )
 
     chosen = []
+    gains = {right: gain(right) for right in members}
     for _ in range(_RECTANGLES):
-        right = max(members, key=gain)
+        # Gains only fall, so the best is known once its own is current.
+        while gains[right := max(gains, key=gains.__getitem__)] != (current := gain(right)):
+            gains[right] = current
         chosen.append((sum(rows[i][0] for i in members[right]), right))
         for i in members[right]:
             uncovered[i] &= ~right
