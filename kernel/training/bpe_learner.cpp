@@ -1,5 +1,6 @@
 #include "training/bpe_learner.h"
 
+#include <bit>
 #include <memory>
 
 #include "training/bpe_corpus.h"
@@ -16,6 +17,7 @@ struct Candidate {
   uint32_t round;
 };
 
+// Only those of the highest level are in the heap, which so stays in the processor's cache.
 class Candidates {
  public:
   bool empty() const { return heap_.empty(); }
@@ -23,6 +25,9 @@ class Candidates {
   const Candidate& next() const { return heap_.front(); }
 
   void push(Candidate candidate) {
+    const size_t level = level_of(candidate.count);
+    if (heap_.empty()) heap_level_ = level;
+    if (level < heap_level_) return lower_[level].push_back(std::move(candidate));
     heap_.push_back(std::move(candidate));
     std::ranges::push_heap(heap_, kComesLater);
   }
@@ -31,6 +36,10 @@ class Candidates {
     std::ranges::pop_heap(heap_, kComesLater);
     Candidate best = std::move(heap_.back());
     heap_.pop_back();
+    while (heap_.empty() && heap_level_ > 0) {
+      heap_ = std::exchange(lower_[--heap_level_], {});
+      std::ranges::make_heap(heap_, kComesLater);
+    }
     return best;
   }
 
@@ -40,7 +49,14 @@ class Candidates {
     return a.key != b.key ? a.key > b.key : a.round > b.round;
   };
 
-  std::vector<Candidate> heap_;
+  // It rises with the count, by eight each time that doubles.
+  static size_t level_of(uint64_t count) {
+    const int shift = std::max<int>(std::bit_width(count), 4) - 4;
+    return 8 * shift + (count >> shift);
+  }
+
+  std::vector<Candidate> heap_, lower_[8 * 62];
+  size_t heap_level_ = 0;
 };
 
 }  // namespace

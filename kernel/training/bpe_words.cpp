@@ -133,7 +133,9 @@ void Words::lay_out(const Counted<Item>& words, Size size, Spell spell, Pacer& p
     first_group_.resize(((end - 1) >> kBlockBits) + 1, group);
   }
 
-  cells_.repeat(kEdge, end + 1);  // One more, so that after() can be asked of the last edge.
+  // One more, so that after() can be asked of the last edge. Merges read the cells at random.
+  prefer_huge_pages(cells_.room(end + 1), (end + 1) * sizeof(uint32_t));
+  cells_.repeat(kEdge, end + 1);
   for (size_t i = 0; i < words.counts.size(); ++i) {
     Room& room = room_of(words.counts[i]);
     groups_[room.group].possible_tokens += spell(words.word(i), &cells_[room.next]);

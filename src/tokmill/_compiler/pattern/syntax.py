@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from dataclasses import dataclass
+from msgspec import Struct
 
 from tokmill._compiler.charset import CharSet
 
@@ -15,29 +15,25 @@ class EngineSpecific(Unsupported):
     """What the pattern matches depends on how Oniguruma optimizes it. Other engines may differ."""
 
 
-@dataclass(frozen=True, slots=True)
-class Chars:
+class Chars(Struct, frozen=True):
     """One character of a set."""
 
     set: CharSet
 
 
-@dataclass(frozen=True, slots=True)
-class Concat:
+class Concat(Struct, frozen=True):
     """Each item in turn. With no items, the empty string."""
 
     items: tuple[Node, ...]
 
 
-@dataclass(frozen=True, slots=True)
-class Alternation:
+class Alternation(Struct, frozen=True):
     """The first option that lets the whole pattern match."""
 
     options: tuple[Node, ...]
 
 
-@dataclass(frozen=True, slots=True)
-class Repeat:
+class Repeat(Struct, frozen=True):
     """`least` to `most` (None: any) times a body. Only backtracking lets it be empty."""
 
     body: Node
@@ -46,47 +42,41 @@ class Repeat:
     greedy: bool
 
 
-@dataclass(frozen=True, slots=True)
-class Atomic:
+class Atomic(Struct, frozen=True):
     """The first match of the body, never given back."""
 
     body: Node
 
 
-@dataclass(frozen=True, slots=True)
-class Ahead:
+class Ahead(Struct, frozen=True):
     """Asserts that the body matches here."""
 
     body: Node
     negated: bool
 
 
-@dataclass(frozen=True, slots=True)
-class Behind:
+class Behind(Struct, frozen=True):
     """Asserts that the previous character is in a set. The start of the text is in no set."""
 
     set: CharSet
     negated: bool
 
 
-@dataclass(frozen=True, slots=True)
-class LongBehind:
+class LongBehind(Struct, frozen=True):
     """Asserts that a match of the body ends here. This and the next two need backtracking."""
 
     body: Node
     negated: bool
 
 
-@dataclass(frozen=True, slots=True)
-class Group:
+class Group(Struct, frozen=True):
     """Captures what its body matches."""
 
     body: Node
     number: int
 
 
-@dataclass(frozen=True, slots=True)
-class Backreference:
+class Backreference(Struct, frozen=True):
     """The text that a group captured last. It fails if there is none."""
 
     group: int
