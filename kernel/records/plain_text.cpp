@@ -28,6 +28,18 @@ std::pair<size_t, size_t> find_separator(std::string_view data, size_t at,
 
 bool is_line_end(char byte) { return byte == '\n' || byte == '\r'; }
 
+// In sums of one byte, which vectors add far faster than those of std::count.
+size_t count_lines(std::string_view data) {
+  constexpr size_t kStretch = 240;
+  size_t lines = 0;
+  for (size_t at = 0; at < data.size(); at += kStretch) {
+    uint8_t some = 0;
+    for (const char byte : data.substr(at, kStretch)) some += byte == '\n';
+    lines += some;
+  }
+  return lines;
+}
+
 }  // namespace
 
 Found split_text(std::string_view data, std::string_view separator, bool tidy, bool is_last) {
@@ -47,7 +59,7 @@ Found split_text(std::string_view data, std::string_view separator, bool tidy, b
     }
     found.used = next;
   }
-  found.lines = std::count(data.begin(), data.begin() + found.used, '\n');
+  found.lines = count_lines(data.substr(0, found.used));
   return found;
 }
 
