@@ -157,6 +157,8 @@ def _parsed(fields: dict[str, Any], name: str, kind: Any) -> Any:
 
 
 def _settings(fields: dict[str, Any]) -> str:
+    if _SETTINGS.keys().isdisjoint(fields):
+        return ""
     # Some templates introduce their tools even if the list is empty.
     given = [
         _parsed(fields, name, kind | None) or None if _is_given(fields.get(name)) else None
