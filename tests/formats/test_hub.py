@@ -43,7 +43,7 @@ REPOSITORIES = {
 }
 # Each line of the input is an expression, and each line of the output its value or its error.
 CLIENT = """
-import logging, sys, time, huggingface_hub.constants, tokmill
+import logging, sys, time, huggingface_hub.constants, tokmill._formats.hub
 from tokmill._cli import main
 logging.disable()
 time.sleep = lambda seconds: None  # The client waits before it asks again.

@@ -62,6 +62,7 @@ def disguises(token):
 
 
 @pytest.mark.parametrize("name", FILES)
+@pytest.mark.filterwarnings("ignore:.*start with a control token")
 def test_no_document_gives_a_control_id(shared, tmp_path, name):
     options = {}
     if name.endswith(".tiktoken"):
