@@ -90,6 +90,11 @@ def overhead(path: Path, unit: str, size: int) -> float:
     return max(0, peak_megabytes() - before - output)
 
 
+def store_plan(path: Path) -> None:
+    """Compiling has a peak of its own, which would hide any growth below it."""
+    tokmill.load(path)
+
+
 def in_fresh_process(call: Callable[..., Any], *arguments: object) -> Any:
     with ProcessPoolExecutor(1, multiprocessing.get_context("spawn")) as pool:
         return pool.submit(call, *arguments).result()
@@ -99,6 +104,7 @@ def report_memory(paths: list[Path]) -> None:
     header("extra MB", "1M distinct words", "10M", "20M", "a 500 MB text", "a 10 MB word")
     prose = Path(__file__).with_name("README.md").read_text("ascii", "ignore")
     for path in paths:
+        in_fresh_process(store_plan, path)
         figures = in_fresh_process(distinct_words, path)
         figures.append(in_fresh_process(overhead, path, prose, LONG_TEXT))
         figures.append(in_fresh_process(overhead, path, "a", 10_000_000))
