@@ -6,7 +6,6 @@ python -m benchmarks.awkward TOKENIZER.json... [--only time|memory|interrupt] [-
 import argparse
 import multiprocessing
 import os
-import resource
 import signal
 import sys
 import time
@@ -18,6 +17,7 @@ from typing import Any
 
 import tokmill
 from benchmarks.awkward_texts import TEXTS
+from benchmarks.suites.base import peak_megabytes
 
 MOST_RATIO = 15
 LAPS = 3
@@ -61,11 +61,6 @@ def report_time(paths: list[Path], size: int) -> bool:
             cells.append(f"{1000 * long:.0f} (×{long / short:.0f})")
         row(path.stem, *cells)
     return holds
-
-
-def peak_megabytes() -> float:
-    unit = 1 if sys.platform == "darwin" else 1024
-    return resource.getrusage(resource.RUSAGE_SELF).ru_maxrss * unit / 1e6
 
 
 def distinct_words(path: Path) -> list[float]:
@@ -153,7 +148,6 @@ def main() -> None:
     parser.add_argument("--only", choices=["time", "memory", "interrupt"])
     parser.add_argument("--size", type=int, default=100_000, help="of the shorter awkward text")
     options = parser.parse_args()
-    # First, because a child's peak memory starts from that of its parent.
     if options.only in (None, "memory"):
         report_memory(options.paths)
     if options.only in (None, "interrupt"):
